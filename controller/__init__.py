@@ -1,0 +1,1 @@
+"""The pure control step, and the real-time service around it."""

@@ -1,0 +1,1 @@
+"""Bytes to readings, and flow to bytes."""

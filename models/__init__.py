@@ -1,0 +1,1 @@
+"""The SpO2 forecast: its features, the ONNX model, and training."""

@@ -1,0 +1,3 @@
+from oxyloop.cli import main
+
+main()

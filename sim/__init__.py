@@ -1,0 +1,1 @@
+"""The world: patients, recordings, device emulators, trials and the bench. It draws nothing."""
