@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from safety.alarm_table import Priority
+from safety.events import Event
 from safety.reading import Reading
 
 
@@ -52,8 +53,8 @@ class PuritySensor(Device, Protocol):
 class Panel(Device, Protocol):
     """The buzzer, the pause button and the heartbeat that holds off the bypass."""
 
-    def show(self, sound: Priority | None, heartbeat: bool, now_s: float) -> None:
+    def show(self, sound: Priority | None, heartbeat: bool) -> None:
         """Called once for each completed step."""
 
-    def pressed(self, now_s: float) -> bool:
-        """Whether the button has been pressed since the last call."""
+    def events(self) -> list[Event]:
+        """What the button has asked for since the last call."""
