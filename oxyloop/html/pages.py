@@ -1,0 +1,52 @@
+"""Renders templates. Every value is escaped, and a page needs no other file and no network."""
+
+from collections.abc import Iterable
+from math import isfinite
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from safety.errors import InputError
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    return f"{value:,.{digits}f}" if value is not None and isfinite(value) else "\N{EN DASH}"
+
+
+def duration(seconds: float) -> str:
+    """In its two largest units, such as "7 h 5 min"."""
+    minutes, second = divmod(round(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    parts = list(zip((*divmod(hours, 24), minute, second), ("d", "h", "min", "s"), strict=True))
+    first = next((place for place, (count, _) in enumerate(parts) if count), 3)
+    return " ".join(f"{count} {unit}" for count, unit in parts[first : first + 2] if count) or "0 s"
+
+
+ENVIRONMENT = Environment(
+    loader=PackageLoader("oxyloop.html"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+ENVIRONMENT.filters.update(number=number, duration=duration)
+
+
+def render(template: str, /, **values: object) -> str:
+    return ENVIRONMENT.get_template(template).render(values)
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Call before long work, so that a bad --out costs no time and no file."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out must name an .html file, not {path}")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"--out would overwrite the input {path}")
+
+
+def write_page(path: Path, template: str, /, **values: object) -> None:
+    check_output(path)
+    # A file's name need not be valid Unicode.
+    path.write_text(render(template, **values), encoding="utf-8", errors="replace")
