@@ -1,5 +1,6 @@
 """What any patient, virtual or recorded, looks like from outside."""
 
+from math import nan
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -17,6 +18,8 @@ class Moment(NamedTuple):
     """True arterial saturation in percent, NaN where it is unknown."""
     reading: Reading
     """What the devices show."""
+    paco2: float = nan
+    """True arterial CO2 in mmHg, NaN where it is unknown."""
 
 
 class Patient(Protocol):
