@@ -1,0 +1,1 @@
+"""The record of every second, kept in SQLite beside the loop."""
