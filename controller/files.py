@@ -29,10 +29,10 @@ def load_toml(path: Path, schema: type[T]) -> T:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error
     except ValidationError as error:
-        raise InputError(f"{path}: " + "; ".join(map(_explain, error.errors()))) from error
+        raise InputError(f"{path}: " + "; ".join(map(explain, error.errors()))) from error
 
 
-def _explain(problem: ErrorDetails) -> str:
+def explain(problem: ErrorDetails) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         return f"unknown key {key}"

@@ -47,6 +47,7 @@ class AlarmCode(StrEnum):
     UNCALIBRATED = "uncalibrated"
     FORECAST_DROPPED = "forecast_dropped"
     JOURNAL_FAILED = "journal_failed"
+    CONFIG_REFUSED = "config_refused"
 
 
 class Rule(NamedTuple):
@@ -87,6 +88,7 @@ RULES = {
     AlarmCode.PROBE_OFF_REMINDER: Rule(LOW, onset_s=0, clear_s=0, chirps=True),
     AlarmCode.UNCALIBRATED: Rule(LOW, onset_s=0, clear_s=0),
     AlarmCode.FORECAST_DROPPED: Rule(LOW, onset_s=0, clear_s=0),
+    AlarmCode.CONFIG_REFUSED: Rule(LOW, onset_s=0, clear_s=0, chirps=True),
     AlarmCode.JOURNAL_FAILED: Rule(LOW, onset_s=0, clear_s=0, chirps=True),
 }
 
@@ -168,6 +170,10 @@ WORDS = {
     AlarmCode.FORECAST_DROPPED: (
         "The forecast is not in use. Automatic control goes on without it.",
         "Tell your supplier if this lasts.",
+    ),
+    AlarmCode.CONFIG_REFUSED: (
+        "The settings file has a mistake, so the last good settings are in use.",
+        "Ask your supplier to correct it.",
     ),
     AlarmCode.JOURNAL_FAILED: (
         "The record of your therapy is not being saved. Your oxygen is not affected.",

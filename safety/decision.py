@@ -91,7 +91,9 @@ class Reason(NamedTuple):
 
     def __str__(self) -> str:
         level = "" if self.spo2 is None else f" (SpO2 {self.spo2:.0f} %)"
-        return f"{SENTENCES[self.code]}{level}. The flow is set to {self.flow:.1f} L/min{CLAUSES[self.limit]}."
+        return (
+            f"{SENTENCES[self.code]}{level}. The flow is set to {self.flow:.1f} L/min{CLAUSES[self.limit]}."
+        )
 
 
 class Decision(NamedTuple):

@@ -14,6 +14,8 @@ class EventKind(StrEnum):
     PRESCRIPTION = "prescription"  # carries `prescription`
     BYPASS_MISMATCHED = "bypass_mismatched"  # the bypass is not known to be set to the prescribed flow
     BYPASS_CONFIRMED = "bypass_confirmed"
+    CONFIG_REFUSED = "config_refused"
+    CONFIG_ACCEPTED = "config_accepted"
     JOURNAL_FAILED = "journal_failed"
     JOURNAL_RECOVERED = "journal_recovered"
     FORECAST_LOADED = "forecast_loaded"
