@@ -1,0 +1,13 @@
+"""The sd_notify protocol."""
+
+import os
+import socket
+from contextlib import suppress
+
+
+def notify(message: str) -> None:
+    """Does nothing outside systemd, and never waits."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
+            address = f"\0{address[1:]}" if address.startswith("@") else address
+            link.sendto(message.encode(), socket.MSG_DONTWAIT, address)

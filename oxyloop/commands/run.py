@@ -1,0 +1,45 @@
+import os
+import signal
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Annotated
+
+import typer
+
+from safety.errors import InputError
+
+app = typer.Typer(add_completion=False)
+
+
+@app.command()
+def run(
+    config: Annotated[Path, typer.Option(metavar="FILE", help="The TOML config.")],
+    unattended: Annotated[
+        bool, typer.Option("--unattended", help="If the config is broken, control on the last accepted one.")
+    ] = False,
+    park: Annotated[
+        bool, typer.Option("--park", help="Only set the valve to the last accepted prescription's flow.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only validate the config. No device is touched.")
+    ] = False,
+) -> None:
+    """Run the control service. SIGHUP reloads the prescription; SIGTERM sets the prescribed flow and stops."""
+    # From here on a signal only joins a queue, so none can cut short the setting of the valve.
+    signals: SimpleQueue[int] = SimpleQueue()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.put(number))
+
+    from controller.config import load_for_service
+    from controller.service import park_only, serve
+
+    if dry_run:
+        print(
+            f"{config} is valid. Prescribed flow: {load_for_service(config).prescription.prescribed_flow:g} L/min."
+        )
+    elif park:
+        if not park_only(config):
+            raise InputError("the valve did not confirm the prescribed flow: check its power and cable")
+    else:
+        # An ordinary exit would wait on, or crash in, a thread that is hung or still loading the model.
+        os._exit(0 if serve(config, signals, unattended) else 1)
