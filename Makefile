@@ -29,3 +29,8 @@ $(BIN)/pip:
 .venv/dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@ .venv/base
+
+.PHONY: wheels
+wheels: | $(BIN)/pip
+	for python in 3.11 3.13; do $(BIN)/pip download -q -d build/wheels -r deploy/requirements.txt --only-binary :all: \
+		--python-version $$python --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 || exit; done

@@ -4,6 +4,7 @@ A broken config cannot say where its journal is, so the copy is found from the c
 """
 
 import os
+import threading
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -17,6 +18,8 @@ from safety.errors import InputError
 
 DEFAULT_RECORD = Path("/var/lib/oxyloop/accepted.json")
 
+_saving = threading.Lock()
+
 
 class Record(BaseModel):
     format: Literal[1] = 1
@@ -25,12 +28,13 @@ class Record(BaseModel):
 
 def save_accepted(config_path: Path, config: Config) -> None:
     content = Record(config=config).model_dump_json(indent=2).encode()
-    for path in _places(config_path):
-        with suppress(OSError):
-            if path.read_bytes() == content:
-                continue
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content)
+    with _saving:
+        for path in _places(config_path):
+            with suppress(OSError):
+                if path.read_bytes() == content:
+                    continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, content)
 
 
 def last_accepted(config_path: Path) -> Config | None:
@@ -62,5 +66,5 @@ def _places(config_path: Path) -> list[Path]:
         lasting = own
     else:
         lasting = beside
-    runtime = os.environ.get("OXYLOOP_RUNTIME_FOLDER")
+    runtime = os.environ.get("RUNTIME_DIRECTORY")
     return [Path(runtime, name), lasting] if runtime else [lasting]

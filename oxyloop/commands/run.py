@@ -24,22 +24,22 @@ def run(
         bool, typer.Option("--dry-run", help="Only validate the config. No device is touched.")
     ] = False,
 ) -> None:
-    """Run the control service. SIGHUP reloads the prescription; SIGTERM sets the prescribed flow and stops."""
+    """Run the control service. SIGHUP reloads it; SIGTERM sets the prescribed flow and stops it."""
     # From here on a signal only joins a queue, so none can cut short the setting of the valve.
     signals: SimpleQueue[int] = SimpleQueue()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.put(number))
 
     from controller.config import load_for_service
-    from controller.service import park_only, serve
+    from controller.startup import park_only, start
 
     if dry_run:
-        print(
-            f"{config} is valid. Prescribed flow: {load_for_service(config).prescription.prescribed_flow:g} L/min."
-        )
+        load_for_service(config)
+        print(f"{config} is valid.")
     elif park:
         if not park_only(config):
             raise InputError("the valve did not confirm the prescribed flow: check its power and cable")
     else:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle workers would spin
         # An ordinary exit would wait on, or crash in, a thread that is hung or still loading the model.
-        os._exit(0 if serve(config, signals, unattended) else 1)
+        os._exit(0 if start(config, signals, unattended) else 1)
