@@ -24,18 +24,18 @@ def run(patient: Patient, controller: Steering, seconds: int, advance: Advance |
     """The controller is handed the patient's Readings, and the patient its flow."""
     trace, flow_lpm = TraceBuilder(), controller.flow
     for _ in ticks(seconds, advance):
-        sao2, reading = patient.step(flow_lpm)
+        sao2, reading, paco2 = patient.step(flow_lpm)
         decision = controller.step(reading)
         flow_lpm = decision.flow
-        trace.add(sao2, decision)
+        trace.add(sao2, decision, paco2)
     return trace.finish()
 
 
 def run_fixed(patient: Patient, flow_lpm: float, seconds: int, advance: Advance | None = None) -> Trace:
     trace = TraceBuilder()
     for _ in ticks(seconds, advance):
-        sao2, reading = patient.step(flow_lpm)
-        trace.add_fixed(sao2, reading, flow_lpm)
+        sao2, reading, paco2 = patient.step(flow_lpm)
+        trace.add_fixed(sao2, reading, flow_lpm, paco2)
     return trace.finish()
 
 

@@ -33,6 +33,7 @@ class Trace:
 
     sao2: Array
     """The truth, which the controller never sees."""
+    paco2: Array
     spo2: Array
     """What the controller accepted or, at a fixed flow, what the oximeter showed."""
     pulse: Array
@@ -57,14 +58,14 @@ class TraceBuilder:
         self._open: dict[AlarmCode, AlarmSpan] = {}
         self._closed: list[AlarmSpan] = []
 
-    def add_fixed(self, sao2: float, reading: Reading, flow_lpm: float) -> None:
+    def add_fixed(self, sao2: float, reading: Reading, flow_lpm: float, paco2: float = nan) -> None:
         spo2, pulse = number_within(reading.spo2, 1, 100), number_within(reading.pulse, 1, 300)
-        self._values.extend((sao2, spo2 or nan, pulse or nan, flow_lpm))
+        self._values.extend((sao2, paco2, spo2 or nan, pulse or nan, flow_lpm))
 
-    def add(self, sao2: float, decision: Decision) -> None:
+    def add(self, sao2: float, decision: Decision, paco2: float = nan) -> None:
         if decision.alarms != self._raised:
             self._note(decision.alarms)
-        self._values.extend((sao2, decision.spo2 or nan, decision.pulse or nan, decision.flow))
+        self._values.extend((sao2, paco2, decision.spo2 or nan, decision.pulse or nan, decision.flow))
         self._forecasts.extend(decision.forecast or NO_FORECAST)
         self._modes.append(MODES.index(decision.mode))
 
@@ -80,7 +81,7 @@ class TraceBuilder:
 
     def finish(self) -> Trace:
         self._note(())
-        sao2, spo2, pulse, flow = np.frombuffer(self._values).reshape(-1, 4).T
+        sao2, paco2, spo2, pulse, flow = np.frombuffer(self._values).reshape(-1, 5).T
         forecast = np.frombuffer(self._forecasts).reshape(-1, 3)
         alarms = tuple(sorted(self._closed, key=lambda span: span.start_s))
-        return Trace(sao2, spo2, pulse, flow, forecast, np.frombuffer(self._modes, np.uint8), alarms)
+        return Trace(sao2, paco2, spo2, pulse, flow, forecast, np.frombuffer(self._modes, np.uint8), alarms)

@@ -1,0 +1,1 @@
+"""Real recordings, and the patient who lives one again."""
