@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from safety.alarm_table import Priority
 from safety.events import Event
+from safety.prescription import Prescription
 from safety.reading import Reading
 
 
@@ -31,6 +32,9 @@ class Device(Protocol):
 class Oximeter(Device, Protocol):
     def read(self, now_s: float) -> Reading:
         """Everything up to `breaths_per_min`, rounded."""
+
+    def prescribe(self, prescription: Prescription) -> None:
+        """An oximeter that is not calibrated for this band flags its readings."""
 
     def waveform(self) -> Sequence[float]:
         """The last few seconds of PPG from 0 to 1, oldest first, for people to look at."""
