@@ -1,0 +1,1 @@
+"""Virtual patients: physiology, daily life, and the devices on their finger and in their nose."""
