@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from controller.files import load_toml
 from controller.journal.settings import JournalSettings
-from drivers.settings import GpioSettings, Hardware, Section
+from drivers.settings import Hardware, Section
 from safety.errors import InputError
 from safety.prescription import Prescription
 
@@ -58,8 +58,11 @@ class Config(Hardware):
 
     def require_safeguards(self) -> None:
         """Off the bench, a patient must be able to hear an alarm and to outlive this program."""
-        gpio = self.gpio or GpioSettings()
-        needed = {"gpio.buzzer": gpio.buzzer, "gpio.heartbeat": gpio.heartbeat, "bypass.flow": self.bypass}
+        needed = {
+            "gpio.buzzer": self.gpio and self.gpio.buzzer,
+            "gpio.heartbeat": self.gpio and self.gpio.heartbeat,
+            "bypass.flow": self.bypass,
+        }
         missing = [key for key, value in needed.items() if value is None]
         if missing and not self.bench:
             raise InputError(

@@ -14,7 +14,6 @@ from controller.files import write_atomically
 from controller.logs import log
 from controller.status import Board
 from safety.errors import InputError
-from safety.prescription import HIGHEST_FLOW_LPM
 
 RETRY_S = 5.0
 FINISH_S = 1.0
@@ -22,7 +21,7 @@ FINISH_S = 1.0
 
 class Need(BaseModel):
     format: Literal[1] = 1
-    hours_lpm: list[Annotated[float, Field(ge=0, le=HIGHEST_FLOW_LPM)]] = []
+    hours_lpm: list[Annotated[float, Field(ge=0, allow_inf_nan=False)]] = []
 
 
 class Keeper:
@@ -62,11 +61,11 @@ class Keeper:
         while True:
             self._wake.clear()
             finishing = self._finishing
+            self._attempt(f"listen on {self.config.socket_path}", self._listen)
             self._attempt("keep the accepted config", lambda: self._save_config(self.config))
             self._attempt("keep the history of oxygen need", self._save_need)
             if finishing:
                 break
-            self._attempt(f"listen on {self.config.socket_path}", self._listen)
             if self._reload_wanted:
                 self._reload_wanted = False
                 self._attempt("reload", self._reload)

@@ -43,7 +43,7 @@ class Loop:
             self._step(float(int(start_s) + tick), due_s)
             tick += 1
 
-    def load_forecaster(self) -> None:
+    def _load_forecaster(self) -> None:
         """Slow, so it has a thread of its own. The PID controls alone meanwhile."""
         try:
             from models.forecaster import Forecaster
@@ -73,6 +73,8 @@ class Loop:
             log.error("status_failed", exc_info=True)
         if not self.steps:
             notify("READY=1")
+            if self._keeper.config.forecast.enabled:
+                threading.Thread(target=self._load_forecaster, name="forecast", daemon=True).start()
         notify("WATCHDOG=1")
         self.steps += 1
 

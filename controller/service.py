@@ -50,8 +50,6 @@ def _control(config_path: Path, config: Config, refusal: str | None, signals: Si
         thread = threading.Thread(target=_run, args=(loop, signals), name="loop", daemon=True)
         thread.start()
         stop.callback(_halt, loop, thread)
-        if config.forecast.enabled:
-            threading.Thread(target=loop.load_forecaster, name="forecast", daemon=True).start()
         return _watch(loop, keeper, signals)
 
 
