@@ -130,14 +130,14 @@ def bars(
     limits = extent([ends, 0, *(np.array(pair) for pair in intervals.values())], 0 if stacked else 0.03)
     across = Scale(*limits, left_px, width - RIGHT_PX)
     row_px = 14 * (1 if stacked else len(series)) + 10
-    tops = TOP_PX + row_px * np.arange(len(categories)) + 5
+    tops = TOP_PX + row_px * np.arange(len(categories), dtype=float) + 5
     marks = []
     for place, (label, colour) in enumerate(zip(series, cycle(colours))):
         y = tops + (0 if stacked else 14 * place)
         boxes = map(_box, across(starts[place]), across(ends[place]), y, y + 13)
         marks.append(Mark("solid", label, colour, "".join(boxes)))
         if label in intervals:
-            whiskers = zip(*map(across, intervals[label]), y + 6.5, strict=True)
+            whiskers = zip(*across(np.array(intervals[label])), y + 6.5, strict=True)
             lines = (_path(np.array([low, high]), np.array([at, at])) for low, high, at in whiskers)
             marks.append(Mark("line", "", "currentColor", "".join(lines)))
     rows = list(zip(tops - 5 + row_px / 2, categories, strict=True))

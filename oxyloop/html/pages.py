@@ -1,5 +1,6 @@
 """Renders templates. Every value is escaped, and a page needs no other file and no network."""
 
+import os
 from collections.abc import Iterable
 from math import isfinite
 from pathlib import Path
@@ -42,6 +43,8 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"--out must name an .html file, not {path}")
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: permission denied. Give --out another place")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(f"--out would overwrite the input {path}")
 

@@ -35,6 +35,7 @@ def trace_charts(
     behind: Sequence[Layer] = (),
     label: str = "Closed loop",
     x_ticks: axes.Ticker = axes.elapsed,
+    flows_behind: Sequence[Layer] = (),
 ) -> Markup:
     """`behind` holds what to compare it with. A forecast is drawn at the time that it is for."""
     due_s = np.arange(len(trace.forecast)) + HORIZON_S
@@ -50,6 +51,7 @@ def trace_charts(
     whole = (0, max(len(trace), 1))
     flows = [
         Line("Prescribed", [prescription.prescribed_flow] * 2, whole, GREY, dashed=True),
+        *flows_behind,
         Line("Commanded", trace.flow, colour=BLUE),
     ]
     stretches = sorted((trace.mode[start], start, end) for start, end in runs(trace.mode))

@@ -47,11 +47,11 @@ def settle_dates(
     whole = [np.array([day.toordinal() for day in days if day], float) for days in readings if all(days)]
     if not whole:
         bad = texts[max(days.index(None) for days in readings)]
-        raise InputError(f"{bad!r} is not a date in the order {order or 'of the dates before it'}")
+        raise InputError(f"{bad!r} is not a date in the order {order or 'of those before it'}")
     if len(whole) == 1:
         return whole[0][which], True
     if len({tuple(days - days[0]) for days in whole}) == 1:
-        notes.append(f"The date {texts[0]!r} is ambiguous, which changes no figure. {SETTLE} settles it.")
+        notes.append(f"The date {texts[0]!r} is ambiguous. That changes no figure; {SETTLE} settles it.")
         return whole[0][which], False
     changes = np.flatnonzero(np.diff(which))
     running_on = [

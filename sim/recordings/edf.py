@@ -36,9 +36,9 @@ def _read(edf: edfio.Edf, path: Path, choices: Choices) -> Recording:
     signals, notes = edf.signals, list[str]()
     labels = [signal.label for signal in signals]
     if choices.flow is None:
-        for place in names.matches(names.FLOW, labels):
-            if signals[place].sampling_frequency > FASTEST_OXYGEN_FLOW_HZ:
-                labels[place] += " waveform"
+        for flow_place in names.matches(names.FLOW, labels):
+            if signals[flow_place].sampling_frequency > FASTEST_OXYGEN_FLOW_HZ:
+                labels[flow_place] += " waveform"
     columns = names.pick_columns(labels, choices, notes)
     broken = edf.reserved.startswith("EDF+D")
     onsets_s = _onsets(edf) if broken else np.arange(edf.num_data_records) * edf.data_record_duration

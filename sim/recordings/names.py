@@ -89,7 +89,8 @@ def pick(role: Role, names: Sequence[str], choice: str | None) -> int | None:
     if len(found) > 1:
         options = listing([names[i] for i in found])
         raise InputError(
-            f"it is ambiguous which column is {role.title}: {options}. Give {role.option} a name or a column number"
+            f"it is ambiguous which column is {role.title}: {options}. "
+            f"Give {role.option} a name or a column number"
         )
     return found[0] if found else None
 
@@ -98,7 +99,8 @@ def pick_columns(names: Sequence[str], choices: Choices, notes: list[str]) -> Co
     spo2 = pick(SPO2, names, choices.spo2)
     if spo2 is None:
         raise InputError(
-            f"there is no SpO2 in it, only {listing(names)}. If one of these is SpO2, name it with {SPO2.option}"
+            f"there is no SpO2 in it, only {listing(names)}. "
+            f"If one of these is SpO2, name it with {SPO2.option}"
         )
     # "Pulse 2" belongs with "SpO2 2".
     partners = [i for i in matches(PULSE, names) if words(names[i])[1:] == words(names[spo2])[1:]]

@@ -1,7 +1,7 @@
 """A recorded patient who responds to flow.
 
-The recording is what happened at its own flow. More or less oxygen scales arterial PO2, after a delay and with
-a lag, and so moves each recorded value along the dissociation curve. Dips, gaps and the pulse stay as recorded.
+The recording is what happened at its own flow. More or less oxygen scales arterial PO2, after a delay and
+with a lag, and so moves each value along the dissociation curve. Dips, gaps and pulse stay as recorded.
 """
 
 from collections import deque

@@ -119,7 +119,7 @@ def interval(time_s: Array) -> float:
 def check_length(span_s: float) -> None:
     if not span_s <= MAX_DAYS * DAY_S:
         raise InputError(
-            f"its times span {span_s / DAY_S:,.0f} days, over the limit of {MAX_DAYS}: check them, or split it"
+            f"its times span {span_s / DAY_S:,.0f} days, over the limit of {MAX_DAYS}: check or split it"
         )
 
 

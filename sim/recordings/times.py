@@ -144,4 +144,4 @@ def _forwards(time_s: Array, notes: list[str], dated: bool, cycle_s: int = DAY_S
             notes.append(note)
     if not dated:
         mended[mended < -HOUR_S] += cycle_s
-    return time_s + direction * np.cumsum(np.r_[0, mended - steps])
+    return time_s + direction * np.cumsum(np.insert(mended - steps, 0, 0))

@@ -1,0 +1,74 @@
+"""`oxyloop demo`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from controller.step import Controller
+from oxyloop.comparison import alarm_rows, describe, score_pair, score_table
+from oxyloop.html.chart import GREY, Line
+from oxyloop.html.pages import check_output, duration, write_page
+from oxyloop.html.trace_charts import trace_charts
+from oxyloop.terminal import print_json, print_table
+from sim.emulators.wired import Wired
+from sim.loop import run, run_fixed
+from sim.replay import Pair
+from sim.scenario import load_scenario
+from sim.virtual.cohorts import draw_cohort
+from sim.virtual.patient import virtual_patient
+
+app = typer.Typer(add_completion=False)
+CAVEAT = (
+    "Both runs are simulations of the same patient and the same events. "
+    "The figures are of true saturation, which the controller never sees."
+)
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="The chart.")] = Path("oxyloop-demo.html"),
+    json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed draws another patient.")] = 0,
+    live: Annotated[bool, typer.Option("--live", help="Watch it on the status page, in real time.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For --live.")] = 8765,
+) -> None:
+    """A virtual COPD patient rests, walks and loses the probe, under the loop and on a fixed flow."""
+    if live:
+        from oxyloop.page.demo import serve_demo
+
+        serve_demo(port)
+        return
+    check_output(out)
+    scenario, (person,) = load_scenario("demo"), draw_cohort("copd", 1, seed)
+    prescription = person.prescription
+    pair = Pair(
+        run(Wired(virtual_patient(person, scenario, seed)), Controller(prescription), scenario.seconds),
+        run_fixed(virtual_patient(person, scenario, seed), prescription.prescribed_flow, scenario.seconds),
+    )
+    scores, alarms = score_pair(pair, prescription), alarm_rows(pair.closed_loop)
+    figures = score_table(scores)
+    story = f"A virtual COPD patient, for {duration(scenario.seconds)}. {scenario.description}. " + describe(
+        prescription
+    )
+    charts = trace_charts(
+        pair.closed_loop, prescription, [Line("Fixed flow", pair.fixed_flow.spo2, colour=GREY)]
+    )
+    write_page(
+        out,
+        "demo.html",
+        story=story,
+        caveat=CAVEAT,
+        scores=scores,
+        charts=charts,
+        figures=figures,
+        alarms=alarms,
+    )
+    if json:
+        print_json({**scores, "prescription": prescription, "caveat": CAVEAT, "chart": str(out)})
+        return
+    print(story)
+    print_table(*figures)
+    for message, priority, _, first, _ in alarms:
+        print(f"After {first}, a {priority} alarm: {message}")
+    print(CAVEAT, f"Chart: {out}", sep="\n")
