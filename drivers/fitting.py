@@ -64,8 +64,9 @@ def fit_oximeter(pairs: Sequence[Pair], needed: range, led_ma: float) -> Oximete
         raise InputError("the MAX30102 does not follow the reference. Put both on the same hand") from error
     if rms > LARGEST_RMS_POINTS or bias > LARGEST_BIAS_POINTS:
         raise InputError(
-            f"the oximeters disagree by {rms:.1f} points RMS (limit {LARGEST_RMS_POINTS:g}), and by {bias:.1f} "
-            f"at the worst level (limit {LARGEST_BIAS_POINTS:g}). Keep the hand warm, still and shaded"
+            f"the oximeters disagree by {rms:.1f} points RMS (limit {LARGEST_RMS_POINTS:g}), "
+            f"and by {bias:.1f} at the worst level (limit {LARGEST_BIAS_POINTS:g}). "
+            "Keep the hand warm, still and shaded"
         )
     return curve
 

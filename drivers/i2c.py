@@ -11,7 +11,7 @@ from drivers.link import PortTaken
 
 TRIES = 3
 CURES = {
-    errno.ENOENT: "the bus does not exist. Switch I2C on (sudo raspi-config nonint do_i2c 0), or correct `bus`",
+    errno.ENOENT: "no such bus. Switch I2C on (sudo raspi-config nonint do_i2c 0), or correct `bus`",
     errno.EACCES: "permission denied. Add this user to the group i2c, and log in again",
     errno.ENOTTY: "that is not an I2C bus. Correct `bus`",
 }

@@ -1,6 +1,6 @@
 """The Sensirion SFM4300 flow meter.
 
-It is never soft-reset: that command is a general call, which also resets a DAC on the bus and moves the valve.
+It is never soft-reset: that is a general call, which also resets a DAC on the bus and moves the valve.
 """
 
 import struct
