@@ -6,6 +6,7 @@ from typing import Any
 from safety.decision import HORIZON_S, Forecast
 from safety.reading import number_within
 
+SANE_PERCENT = (0, 120)  # an honest interval may reach past 100
 MEMORY_S = 60
 WORST_MISS_POINTS = 10  # one wild second is not "persistently"
 TOLERATED_POINTS = 2
@@ -35,8 +36,9 @@ class Advice:
         self._score(spo2, dt_s)
         if offered is None:
             return None
-        level = number_within(offered.spo2, 0, 100)
-        low, high = number_within(offered.low, 0, 100), number_within(offered.high, 0, 100)
+        level = number_within(getattr(offered, "spo2", None), *SANE_PERCENT)
+        low = number_within(getattr(offered, "low", None), *SANE_PERCENT)
+        high = number_within(getattr(offered, "high", None), *SANE_PERCENT)
         if level is None or low is None or high is None:
             self.drop()
             return None

@@ -44,6 +44,7 @@ class AlarmCode(StrEnum):
     RAISED_FLOW_NOTICE = "raised_flow_notice"
     LOW_BATTERY = "low_battery"
     PROBE_OFF_REMINDER = "probe_off_reminder"
+    STUCK_AT_100 = "stuck_at_100"
     UNCALIBRATED = "uncalibrated"
     FORECAST_DROPPED = "forecast_dropped"
     JOURNAL_FAILED = "journal_failed"
@@ -86,6 +87,7 @@ RULES = {
     AlarmCode.RAISED_FLOW_NOTICE: Rule(LOW, onset_s=0, clear_s=600),
     AlarmCode.LOW_BATTERY: Rule(LOW, onset_s=10, clear_s=60, chirps=True),
     AlarmCode.PROBE_OFF_REMINDER: Rule(LOW, onset_s=0, clear_s=0, chirps=True),
+    AlarmCode.STUCK_AT_100: Rule(LOW, onset_s=300, clear_s=5),
     AlarmCode.UNCALIBRATED: Rule(LOW, onset_s=0, clear_s=0),
     AlarmCode.FORECAST_DROPPED: Rule(LOW, onset_s=0, clear_s=0),
     AlarmCode.CONFIG_REFUSED: Rule(LOW, onset_s=0, clear_s=0, chirps=True),
@@ -158,10 +160,17 @@ WORDS = {
         "Set the bypass to the new flow, confirm that in the config, and reload.",
     ),
     AlarmCode.RAISED_FLOW_NOTICE: _RAISED_FLOW,
-    AlarmCode.LOW_BATTERY: ("The oximeter's battery is low.", "Charge it or change its batteries."),
+    AlarmCode.LOW_BATTERY: (
+        "The oximeter's battery is low, so its reading cannot be trusted.",
+        "Charge it or change its batteries.",
+    ),
     AlarmCode.PROBE_OFF_REMINDER: (
         "The probe is still off, so your oxygen level is not being watched.",
         "Put it back on when you can.",
+    ),
+    AlarmCode.STUCK_AT_100: (
+        "The oxygen reading has stayed at 100, so it may be wrong.",
+        "Move the probe to another finger, and shade it from bright light.",
     ),
     AlarmCode.UNCALIBRATED: (
         "This oximeter is not calibrated, so it does not steer the flow.",

@@ -78,7 +78,7 @@ class Alarms:
         self.paused_s = {
             code: left_s - dt_s
             for code, left_s in self.paused_s.items()
-            if left_s >= dt_s and self.due(code) and not news
+            if left_s > dt_s and self.due(code) and not news
         }
 
     def pause_audio(self) -> None:

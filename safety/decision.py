@@ -78,7 +78,7 @@ CLAUSES = {
     Limit.RESCUE: " and is forced to the highest allowed",
     Limit.HOLD: " and is being held",
     Limit.RETURN: " and is returning to your prescribed flow",
-    Limit.STUCK: " and will not be lowered on a reading that may be stuck",
+    Limit.STUCK: " and is kept up because the reading may be stuck",
     Limit.RESTING: ", your limit at rest",
 }
 

@@ -19,6 +19,7 @@ RETRY_S = 10
 class Delivery:
     lagged_lpm: float
     measured_lpm: float | None = None
+    stopped: bool = False
     in_doubt: bool = False
     retry_s: float = 0.0
 
@@ -26,11 +27,13 @@ class Delivery:
         self.retry_s = max(self.retry_s - dt_s, 0.0)
         self.lagged_lpm += (commanded_lpm - self.lagged_lpm) * dt_s / (METER_LAG_S + dt_s)
         measured = self.measured_lpm = number_within(reading.flow, *METER_RANGE_LPM)
-        mismatch = None
+        mismatch, self.stopped = None, False
         if measured is not None:
             # A meter lags, so any flow between the recent commands and the last one is honest.
             least, most = sorted((self.lagged_lpm, commanded_lpm))
-            mismatch = max(least - measured, measured - most) > TOLERANCE_LPM + TOLERANCE_SHARE * least
+            self.stopped = measured < min(NO_FLOW_LPM, least / 2)
+            off_lpm = max(least - measured, measured - most)
+            mismatch = self.stopped or off_lpm > TOLERANCE_LPM + TOLERANCE_SHARE * least
         silent = reading.valve_ok is not None and not reading.valve_ok
         self.in_doubt = silent or bool(mismatch)
         purity = number_within(reading.purity_percent, 0, 100)
@@ -40,10 +43,6 @@ class Delivery:
             # With no flow the sensor shows trapped gas.
             AlarmCode.LOW_PURITY: purity is not None and purity < LOWEST_PURITY_PERCENT and not self.stopped,
         }
-
-    @property
-    def stopped(self) -> bool:
-        return self.measured_lpm is not None and self.measured_lpm < NO_FLOW_LPM
 
     def retry(self) -> None:
         """The open bypass shuts the valve's path, so the valve can prove itself only if given it back."""

@@ -172,13 +172,11 @@ class Guard:
         p, signal = self.prescription, self.signal
         if signal.spo2 is not None and not signal.lost:
             self.at_risk = False
-        level = signal.last_spo2 if signal.shown is None else signal.shown
-        self.at_risk |= self.envelope.flow_lpm > p.raised_above or (
-            level is not None and level < p.target_low
-        )
+        was_low = signal.latest is not None and signal.latest < p.target_low
+        self.at_risk |= was_low or self.envelope.flow_lpm > p.raised_above
         unwatched: bool | None = False
         if signal.lost and not self.wishes.removed:
-            unwatched = True if signal.blind_s >= LOST_ALARM_S else None
+            unwatched = True if signal.spo2 is None and signal.blind_s >= LOST_ALARM_S else None
         return {
             AlarmCode.SIGNAL_LOST: not self.at_risk and unwatched,
             AlarmCode.SIGNAL_LOST_AT_RISK: self.at_risk and unwatched,

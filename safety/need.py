@@ -6,6 +6,7 @@ from statistics import fmean
 from safety.alarm_table import HOUR_S
 
 PULSE_SMOOTHING_S = 20
+LEARNING_S = 60
 REST_FALLS_S = 300
 REST_RISES_S = 1200  # so a pulse that stays up, as in fever, stops passing for exercise
 EXERTION_BPM = 10
@@ -27,13 +28,16 @@ class Exertion:
 
     pulse_bpm: float = 0.0
     resting_bpm: float = 0.0
+    seen_s: float = 0.0
     left_s: float = 0.0
 
     def update(self, pulse: float | None, dt_s: float) -> bool:
         self.left_s = max(self.left_s - dt_s, 0.0)
-        if pulse is not None:
-            if not self.resting_bpm:
-                self.pulse_bpm = self.resting_bpm = pulse
+        if pulse is not None and self.seen_s < LEARNING_S:
+            # A mean, so that one odd first pulse cannot make the next half hour look like exercise.
+            self.seen_s += dt_s
+            self.pulse_bpm = self.resting_bpm = self.pulse_bpm + (pulse - self.pulse_bpm) * dt_s / self.seen_s
+        elif pulse is not None:
             self.pulse_bpm += (pulse - self.pulse_bpm) * dt_s / PULSE_SMOOTHING_S
             rise_bpm = self.pulse_bpm - self.resting_bpm
             self.resting_bpm += rise_bpm * dt_s / (REST_RISES_S if rise_bpm > 0 else REST_FALLS_S)

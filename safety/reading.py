@@ -46,5 +46,5 @@ def number_within(value: Any, lowest: float, highest: float) -> float | None:
     """The value as a float, or None if it is anything but a number in the range."""
     try:
         return float(value) if lowest <= value <= highest and not isinstance(value, bool) else None
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, ArithmeticError):
         return None

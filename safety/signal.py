@@ -7,11 +7,12 @@ from safety.prescription import Prescription
 from safety.reading import Flag, Reading, number_within
 
 STEP_S = 1.0
-LONGEST_STEP_S = 5.0
+SHORTEST_STEP_S, LONGEST_STEP_S = 0.01, 5.0  # a clock that crawls would stop every timer
 SPO2_RANGE_PERCENT = (30, 100)
 PULSE_RANGE_BPM = (20, 250)
 OLDEST_S = 5
 JUMP_POINTS = 8  # no blood moves further between two readings
+DRIFT_POINTS_PER_S = 1  # but it moves on while there are none
 JUMP_SETTLE_S = 3
 LOWEST_QUALITY = 0.3
 PULSE_DISAGREEMENT = 0.35  # as a share of the reported pulse
@@ -42,7 +43,7 @@ class Clock:
     def tick(self, time: float) -> None:
         now_s = number_within(time, -float_info.max, float_info.max)
         elapsed_s = STEP_S if now_s is None or self.last_s is None else now_s - self.last_s
-        self.faulty = now_s is None or not 0 < elapsed_s <= LONGEST_STEP_S
+        self.faulty = now_s is None or not SHORTEST_STEP_S <= elapsed_s <= LONGEST_STEP_S
         self.dt_s = STEP_S if self.faulty else elapsed_s
         self.skipped_s = max(elapsed_s - self.dt_s, 0.0)
         self.last_s = now_s
@@ -62,6 +63,8 @@ class Signal:
     last_spo2: float | None = None
     uncalibrated: bool = False
     low_battery: bool = False
+    pegged_s: float = 0.0
+    """How long it has read 100."""
     stuck: bool = False
     frozen: bool = False
     trusted: bool = False
@@ -69,6 +72,7 @@ class Signal:
     blind_s: float = 0.0
 
     previous: tuple[float, float | None] | None = None
+    gap_s: float = 0.0
     still_s: float = 0.0
     settling_s: float = 0.0
     disagreeing_s: float = 0.0
@@ -76,7 +80,7 @@ class Signal:
     losses: int = 0
 
     def check(self, reading: Reading, clock: Clock, prescription: Prescription) -> None:
-        flags = int(reading.flags) if isinstance(reading.flags, int) else 0
+        flags = int(number_within(reading.flags, 0, float_info.max) or 0)
         self.low_battery = bool(flags & LOW_BATTERY)
         raw = number_within(reading.spo2, *SPO2_RANGE_PERCENT)
         self.shown = self.plausible = self.spo2 = self.pulse = None
@@ -87,19 +91,23 @@ class Signal:
             self._compare(raw, pulse, clock.dt_s)
             if self._waveform_agrees(reading, pulse, clock.dt_s) and not flags & DOUBTFUL:
                 self.plausible = self.shown
-                if not (self.settling_s or self.frozen or clock.faulty):
+                if not (self.settling_s or self.frozen or clock.faulty or self.low_battery):
                     self.spo2 = self.last_spo2 = self.shown
                     self.pulse = pulse
+        else:
+            self.gap_s += clock.dt_s
         self._count_blindness(clock)
 
     def _compare(self, raw: float, pulse: float | None, dt_s: float) -> None:
         """Jumps and stillness (S7). SpO2 without a pulse is honestly constant, so it never counts."""
-        jumped = self.previous is not None and abs(raw - self.previous[0]) > JUMP_POINTS
+        possible_points = JUMP_POINTS + DRIFT_POINTS_PER_S * self.gap_s
+        jumped = self.previous is not None and abs(raw - self.previous[0]) > possible_points
         self.settling_s = JUMP_SETTLE_S if jumped else max(self.settling_s - dt_s, 0.0)
         self.still_s = self.still_s + dt_s if pulse is not None and (raw, pulse) == self.previous else 0.0
-        self.previous = (raw, pulse)
+        self.previous, self.gap_s = (raw, pulse), 0.0
         self.frozen = self.still_s >= FROZEN_S
-        self.stuck = self.still_s >= STILL_S or raw == SPO2_RANGE_PERCENT[1]
+        self.pegged_s = self.pegged_s + dt_s if raw == SPO2_RANGE_PERCENT[1] else 0.0
+        self.stuck = max(self.still_s, self.pegged_s) >= STILL_S
 
     def _waveform_agrees(self, reading: Reading, pulse: float | None, dt_s: float) -> bool:
         interval_ms = number_within(reading.beat_interval_ms, 1, 60_000)
@@ -122,9 +130,14 @@ class Signal:
         else:
             self.trusted = self.trusted and self.credit_s > 0
             self.blind_s = min(self.blind_s + clock.dt_s + clock.skipped_s, BLIND_CAP_S)
-            if self.blind_s >= LOST_S and not (self.trusted or self.lost):
+            if self.spo2 is None and self.blind_s >= LOST_S and not (self.trusted or self.lost):
                 self.lost = True
                 self.losses += 1
+
+    @property
+    def latest(self) -> float | None:
+        """What the oximeter shows, however doubtful, or else the last value that was believed."""
+        return self.last_spo2 if self.shown is None else self.shown
 
     def under(self, level: float) -> bool | None:
         """Whether SpO2 is under the level, or None if nobody can tell."""
