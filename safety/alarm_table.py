@@ -44,6 +44,7 @@ class AlarmCode(StrEnum):
     RAISED_FLOW_NOTICE = "raised_flow_notice"
     LOW_BATTERY = "low_battery"
     PROBE_OFF_REMINDER = "probe_off_reminder"
+    ACCESSORY_FAULT = "accessory_fault"
     STUCK_AT_100 = "stuck_at_100"
     UNCALIBRATED = "uncalibrated"
     FORECAST_DROPPED = "forecast_dropped"
@@ -87,6 +88,7 @@ RULES = {
     AlarmCode.RAISED_FLOW_NOTICE: Rule(LOW, onset_s=0, clear_s=600),
     AlarmCode.LOW_BATTERY: Rule(LOW, onset_s=10, clear_s=60, chirps=True),
     AlarmCode.PROBE_OFF_REMINDER: Rule(LOW, onset_s=0, clear_s=0, chirps=True),
+    AlarmCode.ACCESSORY_FAULT: Rule(LOW, onset_s=30, clear_s=30, chirps=True),
     AlarmCode.STUCK_AT_100: Rule(LOW, onset_s=300, clear_s=5),
     AlarmCode.UNCALIBRATED: Rule(LOW, onset_s=0, clear_s=0),
     AlarmCode.FORECAST_DROPPED: Rule(LOW, onset_s=0, clear_s=0),
@@ -167,6 +169,10 @@ WORDS = {
     AlarmCode.PROBE_OFF_REMINDER: (
         "The probe is still off, so your oxygen level is not being watched.",
         "Put it back on when you can.",
+    ),
+    AlarmCode.ACCESSORY_FAULT: (
+        "The purity sensor, the buzzer or the button is not working.",
+        "Check its cable and call your supplier. Alarms may not sound until it is mended.",
     ),
     AlarmCode.STUCK_AT_100: (
         "The oxygen reading has stayed at 100, so it may be wrong.",

@@ -110,6 +110,7 @@ class Guard:
                 AlarmCode.NEED_RISING: self.need.rising,
                 AlarmCode.CLOCK_FAULT: self.clock.faulty,
                 AlarmCode.LOW_BATTERY: signal.low_battery,
+                AlarmCode.ACCESSORY_FAULT: signal.accessory_fault,
                 AlarmCode.UNCALIBRATED: signal.uncalibrated,
                 AlarmCode.PROBE_OFF_REMINDER: wishes.remind,
             },

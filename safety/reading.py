@@ -15,6 +15,7 @@ class Flag(IntFlag):
     LOW_PERFUSION = 16
     LOW_BATTERY = 32
     UNCALIBRATED = 64  # good enough to monitor, not to steer
+    ACCESSORY_FAULT = 128  # the purity sensor, buzzer or button; it says nothing of the signal
 
 
 class Reading(NamedTuple):

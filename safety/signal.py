@@ -29,6 +29,7 @@ ABSENT = int(Flag.NO_DEVICE | Flag.PROBE_OFF)
 DOUBTFUL = int(Flag.SEARCHING | Flag.ARTEFACT | Flag.LOW_PERFUSION)
 UNCALIBRATED = int(Flag.UNCALIBRATED)
 LOW_BATTERY = int(Flag.LOW_BATTERY)
+ACCESSORY_FAULT = int(Flag.ACCESSORY_FAULT)
 
 
 @dataclass(slots=True)
@@ -63,6 +64,7 @@ class Signal:
     last_spo2: float | None = None
     uncalibrated: bool = False
     low_battery: bool = False
+    accessory_fault: bool = False
     pegged_s: float = 0.0
     """How long it has read 100."""
     stuck: bool = False
@@ -81,7 +83,7 @@ class Signal:
 
     def check(self, reading: Reading, clock: Clock, prescription: Prescription) -> None:
         flags = int(number_within(reading.flags, 0, float_info.max) or 0)
-        self.low_battery = bool(flags & LOW_BATTERY)
+        self.low_battery, self.accessory_fault = bool(flags & LOW_BATTERY), bool(flags & ACCESSORY_FAULT)
         raw = number_within(reading.spo2, *SPO2_RANGE_PERCENT)
         self.shown = self.plausible = self.spo2 = self.pulse = None
         if raw is not None and not flags & ABSENT and number_within(reading.age_s, 0, OLDEST_S) is not None:
