@@ -1,4 +1,4 @@
-"""Finds the beats in a PPG, and says how alike they look and how fast the breaths that sway them are."""
+"""Finds the beats in a PPG, and says how alike they look."""
 
 from typing import NamedTuple
 
@@ -13,12 +13,6 @@ REFRACTORY = 6  # samples: 250 beats a minute
 NEIGHBOURHOOD = 31  # samples: the lull between beats at 25 a minute is still within reach of one
 SMALLEST_RISE = 0.4  # of the neighbours' steepest, which leaves out the dicrotic wave
 SHAPE = np.arange(-5, 11)  # samples around an upstroke that are compared
-
-BREATH_RATE_HZ = 2.5
-BREATHS_PER_MIN = np.arange(5, 42.25, 0.5)
-BREATH_SAMPLES = 100
-_BREATH_TIMES_S = np.arange(BREATH_SAMPLES) / BREATH_RATE_HZ
-CLEAREST = 0.2
 
 
 class Beats(NamedTuple):
@@ -73,7 +67,3 @@ def likeness(shapes: Array) -> float:
     unit = centred / np.sqrt((centred * centred).sum(1, keepdims=True) + 1e-12)
     others = unit.sum(0) - unit
     return median((unit * others).sum(1) / np.sqrt((others * others).sum(1) + 1e-12))
-
-
-def breaths_per_min(beats: Beats) -> float | None:
-    return None

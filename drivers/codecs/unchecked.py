@@ -54,8 +54,11 @@ class Framing(NamedTuple):
         if len(frames) >= QUORUM and 2 * len(good) > used:  # noise also makes frames, but few
             winner, votes = Counter(map(self.parse, frames[: -VOTERS - 1 : -1])).most_common(1)[0]
             newest = winner if votes >= QUORUM else None
-        pleth = (np.frombuffer(good[self.pleth_at :: self.size], np.uint8) & 0x7F) / self.pleth_full_scale
-        return Decoded(newest, pleth, used - len(good), data[used:])
+        # The middle of each three samples, so that a corrupt one is never a beat. Two frames are read again.
+        levels = np.frombuffer(good[self.pleth_at :: self.size], np.uint8) & 0x7F
+        low, high = np.minimum(levels[:-2], levels[2:]), np.maximum(levels[:-2], levels[2:])
+        pleth = np.minimum(np.maximum(levels[1:-1], low), high) / self.pleth_full_scale
+        return Decoded(newest, pleth, used - len(good), good[-2 * self.size :] + data[used:])
 
 
 CONTEC5 = Framing(FIVE_BYTES, 5, 1, 127, _contec5)

@@ -31,7 +31,7 @@ class OximeterEmulator:
 
     def emit(self, reading: Reading, pleth: Array | None) -> bytes:
         flags = int(reading.flags)
-        return b"" if flags & NO_DEVICE else self._frames(reading, flags, pleth)
+        return b"" if flags & NO_DEVICE or reading.age_s >= 1 else self._frames(reading, flags, pleth)
 
     def receive(self, data: bytes) -> bytes:
         return b""

@@ -1,6 +1,7 @@
 """The real drivers joined to the emulators in memory, on a virtual clock."""
 
 from drivers.rig import open_rig
+from safety.reading import Reading
 from sim.emulators.bedside import Bedside, Emulator
 from sim.world import Array, Moment, Patient
 
@@ -57,8 +58,9 @@ class Wired:
         self.links["oximeter"].received += oximeter_bytes
         if self.rig.purity:
             self.links["purity"].received += purity_bytes
-        self._now_s = moment.reading.time
-        return moment._replace(reading=self.rig.sense(self._now_s))
+        self._now_s += 1
+        sensed = self.rig.sense(self._now_s)
+        return moment._replace(reading=Reading(moment.reading.time, *sensed[1:]))
 
     def pleth(self, rate_hz: int) -> Array | None:
         return self.bedside.patient.pleth(rate_hz)
