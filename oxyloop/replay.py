@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,9 +21,11 @@ from sim.metrics import saturation
 from sim.recordings.patient import UNMOVED, Response, move_down
 from sim.recordings.recording import Recording
 from sim.replay import replay
+from sim.world import Array
 
 USUAL = Prescription(target_low=88, target_high=92, prescribed_flow=2.0, min_flow=0.5, max_flow=5.0)
 NEEDS_NO_OXYGEN_PERCENT = 95
+CLOSE_UP_S = 1200
 SIMULATED = (
     "The recorded trace is fact. The closed-loop trace is a simulation: the recording is taken to be what "
     "happened at the prescribed flow (or at its own, if it has one), and a change of flow moves it along the "
@@ -78,7 +81,14 @@ def replay_one(recording: Recording, setup: Setup, advance: Advance | None = Non
     label = "As the controller saw it" if setup.shadow else "Closed loop (simulated)"
     x_ticks = axes.clock(recording.start) if recording.start else axes.elapsed
     flows = [Line("Recorded (fact)", recording.flow, colour=GREY)]
+    draw = partial(trace_charts, pair.closed_loop, prescription, behind, label, x_ticks, flows)
+    charts = draw()
+    if len(recording) > 3 * CLOSE_UP_S:
+        heading = Markup("<h3>The lowest {}</h3>").format(duration(CLOSE_UP_S))
+        charts += heading + draw(_lowest_stretch(pair.closed_loop.sao2, prescription))
     since = f" from {recording.start:%Y-%m-%d %H:%M:%S}" if recording.start else ""
+    missing_s = len(recording) - recorded.valid_s
+    gaps = f", {duration(missing_s)} of it without SpO2" if missing_s else ""
     return Result(
         recording.name,
         {
@@ -88,13 +98,20 @@ def replay_one(recording: Recording, setup: Setup, advance: Advance | None = Non
             "prescription": prescription,
             "alarms": [span._asdict() for span in pair.closed_loop.alarms],
         },
-        f"{duration(len(recording))}{since}, {'without' if recording.ppg is None else 'with'} PPG; "
-        f"{duration(len(recording) - recorded.valid_s)} without SpO2. {describe(prescription)}",
+        f"{duration(len(recording))}{since}{'' if recording.ppg is None else ' with PPG'}{gaps}. "
+        + describe(prescription),
         notes,
         {"recorded": recorded._asdict(), **score_pair(pair, prescription)},
-        trace_charts(pair.closed_loop, prescription, behind, label, x_ticks, flows),
+        charts,
         alarm_rows(pair.closed_loop),
     )
+
+
+def _lowest_stretch(sao2: Array, prescription: Prescription) -> tuple[int, int]:
+    """On the scale of a night, single dips run together."""
+    shortfall = np.cumsum(np.fmax(max(prescription.target_low, np.nanmedian(sao2)) - sao2, 0) ** 2)
+    start_s = int(np.argmax(shortfall[CLOSE_UP_S:] - shortfall[:-CLOSE_UP_S])) + 1
+    return start_s, start_s + CLOSE_UP_S
 
 
 def _remarks(recording: Recording, prescription: Prescription, setup: Setup) -> list[str]:

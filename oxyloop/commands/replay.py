@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 
 from controller.files import load_toml
 from oxyloop.html.pages import check_output
+from oxyloop.period import From, To
 from oxyloop.replay import Result, Setup, as_json, print_results, replay_one, write_results
 from oxyloop.terminal import print_json, progress
 from safety.errors import InputError
@@ -22,6 +24,7 @@ from sim.recordings.read import find_recordings, read_recording
 from sim.recordings.recording import Choices, DateOrder
 
 app = typer.Typer(add_completion=False)
+SLOW_TO_READ_BYTES = 10 << 20
 PRESCRIPTION, PATIENT, FILE = "Prescription", "The simulated patient", "Settling an ambiguous file"
 
 
@@ -49,6 +52,11 @@ def replay(
     verify: Annotated[
         bool, typer.Option("--verify", help="Check that a journal's decisions recur exactly.")
     ] = False,
+    start: From = None,
+    end: To = None,
+    model: Annotated[
+        Path | None, typer.Option(help="For --verify: the model's folder, if not the shipped one.")
+    ] = None,
     forecast: Annotated[bool, typer.Option(help="Use the forecast, or the PID alone.")] = True,
     config: Annotated[Path | None, option(PRESCRIPTION, "Take the prescription from this config.")] = None,
     target_low: Annotated[float | None, option(PRESCRIPTION, "SpO2, %. Default: 88.")] = None,
@@ -78,8 +86,10 @@ def replay(
     if verify:
         from oxyloop.verify import verify_command
 
-        verify_command(path, json)
+        verify_command(path, json, start, end, model)
         return
+    if start or end or model:
+        raise InputError("--from, --to and --model go with --verify. To replay part of a journal, export it")
     if shadow and move_to is not None:
         raise InputError("--shadow leaves the recording unchanged, so it cannot go with --move-to")
     changes = {
@@ -118,7 +128,9 @@ def replay(
 def _replay_all(path: Path, choices: Choices, setup: Setup, skipped: list[str]) -> Iterator[Result]:
     """One bad file does not stop a folder."""
     if not path.is_dir():
-        recording = read_recording(path, choices)
+        slow = path.exists() and path.stat().st_size > SLOW_TO_READ_BYTES
+        with progress("Reading", None) if slow else nullcontext():
+            recording = read_recording(path, choices)
         with progress("Replaying", len(recording)) as advance:
             yield replay_one(recording, setup, advance)
         return

@@ -196,13 +196,15 @@ def _x(layer: Line | Dots | Ribbon) -> Array:
 def _mark(layer: Layer, colour: str, across: Scale, up: Scale) -> Mark:
     if isinstance(layer, Band):
         return Mark("area", layer.label, colour, _box(*across[2:], *up([layer.low, layer.high])))
-    x = across(_x(layer))
+    x = _x(layer)
+    shown = ~((x < across.low) | (x > across.high))
+    x, ys = across(x[shown]), [up(np.asarray(values, float)[shown]) for values in _ys(layer)]
     if isinstance(layer, Dots):
-        points = np.unique(np.column_stack([x, up(layer.y)]).round(), axis=0)
+        points = np.unique(np.column_stack([x, *ys]).round(), axis=0)
         path = "".join(f"M{x:g} {y:g}h0" for x, y in points[np.isfinite(points).all(axis=1)])
         return Mark("dots", layer.label, colour, path)
     if isinstance(layer, Ribbon):
-        x, top, bottom = _columns(x, up(layer.high), up(layer.low))
+        x, top, bottom = _columns(x, ys[1], ys[0])
         known = np.isfinite(top + bottom)
         outlines = (
             _path(np.r_[x[a:b], x[a:b][::-1]], np.r_[top[a:b], bottom[a:b][::-1]]) + "z"
@@ -210,7 +212,7 @@ def _mark(layer: Layer, colour: str, across: Scale, up: Scale) -> Mark:
             if known[a]
         )
         return Mark("area", layer.label, colour, "".join(outlines))
-    y = up(layer.y)
+    (y,) = ys
     columns, top, bottom = _columns(x, y, y)
     if len(columns) < len(x):
         x, y = columns.repeat(2), np.column_stack([top, bottom]).ravel()
@@ -241,6 +243,8 @@ def _strip(spans: Iterable[Span], across: Scale, top_px: float) -> list[Mark]:
     """Each span is at least a pixel wide. Labels that come later are drawn on top."""
     covered: dict[tuple[str, str], NDArray[np.bool_]] = {}
     for start, end, label, colour in spans:
+        if end < across.low or start > across.high:
+            continue
         left, right = across([start, end]).round().astype(int)
         pixels = covered.setdefault((label, colour), np.zeros(int(across.end_px) + 1, bool))
         pixels[left : max(right, left + 1)] = True

@@ -1,7 +1,7 @@
 """Renders templates. Every value is escaped, and a page needs no other file and no network."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import isfinite
 from pathlib import Path
 
@@ -37,10 +37,12 @@ def render(template: str, /, **values: object) -> str:
     return ENVIRONMENT.get_template(template).render(values)
 
 
-def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+def check_output(
+    path: Path, inputs: Iterable[Path] = (), suffixes: Sequence[str] = (".html", ".htm")
+) -> None:
     """Call before long work, so that a bad --out costs no time and no file."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--out must name an .html file, not {path}")
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"--out must end in {' or '.join(suffixes)}, which {path} does not")
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
     if not os.access(path if path.exists() else path.parent, os.W_OK):

@@ -36,6 +36,7 @@ def trace_charts(
     label: str = "Closed loop",
     x_ticks: axes.Ticker = axes.elapsed,
     flows_behind: Sequence[Layer] = (),
+    window_s: tuple[int, int] | None = None,
 ) -> Markup:
     """`behind` holds what to compare it with. A forecast is drawn at the time that it is for."""
     due_s = np.arange(len(trace.forecast)) + HORIZON_S
@@ -48,7 +49,7 @@ def trace_charts(
         *behind,
         Line(label, trace.spo2, colour=BLUE),
     ]
-    whole = (0, max(len(trace), 1))
+    whole = window_s or (0, max(len(trace), 1))
     flows = [
         Line("Prescribed", [prescription.prescribed_flow] * 2, whole, GREY, dashed=True),
         *flows_behind,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,14 @@ from sim.world import Array
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 PARTS = re.compile(r"\d+|" + "|".join(MONTHS))
+SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 RUNS_ON_WITHIN_S = 3600
 SETTLE = "--date-order dmy, mdy or ymd"
 
 
 def read_date(text: str, order: DateOrder) -> date | None:
+    if re.fullmatch(r"\d{5}", text):
+        return SPREADSHEET_EPOCH.date() + timedelta(days=int(text))
     parts = PARTS.findall(re.sub(r"^(\d{4})(\d\d)(\d\d)\b", r"\1 \2 \3", text.lower()))[:3]
     if len(parts) < 3:
         return None
@@ -51,7 +54,7 @@ def settle_dates(
     if len(whole) == 1:
         return whole[0][which], True
     if len({tuple(days - days[0]) for days in whole}) == 1:
-        notes.append(f"The date {texts[0]!r} is ambiguous. That changes no figure; {SETTLE} settles it.")
+        notes.append(f"The date {texts[0]!r} is ambiguous, but changes no figure. See --date-order.")
         return whole[0][which], False
     changes = np.flatnonzero(np.diff(which))
     running_on = [

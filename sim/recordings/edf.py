@@ -46,7 +46,10 @@ def _read(edf: edfio.Edf, path: Path, choices: Choices) -> Recording:
     def samples(place: int) -> Samples:
         signal = signals[place]
         within_s = np.arange(signal.samples_per_data_record) / signal.sampling_frequency
-        return Samples(np.add.outer(onsets_s, within_s).ravel(), signal.data)
+        # Sleep systems repeat each second's value hundreds of times.
+        kept = slice(None, None, max(1, int(signal.sampling_frequency)))
+        values = signal.data.reshape(len(onsets_s), -1)[:, kept]
+        return Samples(np.add.outer(onsets_s, within_s[kept]).ravel(), values.ravel())
 
     pulse, flow = (None if place is None else samples(place) for place in columns[1:])
     recording = assemble(path, samples(columns.spo2), pulse, flow, notes)

@@ -22,13 +22,13 @@ SPO2 = Role(
     (
         r"sp[o0]2(level|value)?\d?",
         r"(sa[o0]2|osat|(blood)?(o2|oxygen)(level|sat|sats|saturation)|(blood)?oxygen|sats?|saturation)\d?",
-        r".*(sp[o0]2|sao2|oxygensat|o2sat).*",
+        r".*(sp[o0]2|sao2|oxygensat|o2sat|pulseox).*",
     ),
 )
 PULSE = Role(
     "pulse",
     "--pulse-column",
-    (r"(pulse|pulserate|pr|puls|pouls|pulso)\d?", r"(hr|heartrate|bpm)\d?", r"pulse.*|.*pulse(rate)?"),
+    (r"(pulse|pulserate|pr|puls|pouls|pulso)\d?", r"(hr|heartrate|bpm)\d?", r"pulse(?!ox).*|.*pulse(rate)?"),
 )
 FLOW = Role("flow", "--flow-column", (r"(o2|oxygen)flow(rate)?|flowo2|o2lpm", r"flow(rate)?"))
 TIME = Role(
@@ -44,7 +44,8 @@ PPG = Role("PPG", "", (r"pleth|ppg", r"pleth.*"))
 RESPIRATION = Role("respiration", "", (r"resp",))
 ECG = Role("ECG", "", (r"ii",))
 
-UNITS = {"percent", "pct", "bpm", "lpm", "l", "min", "s", "ms", "in"}
+UNITS = {"percent", "pct", "bpm", "lpm", "s", "ms", "in"}
+UNIT_PHRASE = re.compile(r"(?<=.)[(\[]\D*[)\]]|[ _]l[/_ ]?min", re.IGNORECASE)
 ABOUT_A_CHANNEL = re.compile(
     r"remind|alarm|alert|stat(us|e)|quality|flag|event|forecast|limit|target|wave|zone"
 )
@@ -71,6 +72,11 @@ def matches(role: Role, names: Sequence[str]) -> list[int]:
         if fitting:
             return fitting
     return []
+
+
+def is_exact(role: Role, name: str) -> bool:
+    """Whether it names the role, and does not just mention it."""
+    return bool(matches(role._replace(names=role.names[:-1]), [name]))
 
 
 def first(role: Role, names: Sequence[str]) -> int | None:
@@ -119,5 +125,5 @@ def listing(names: Sequence[str], most: int = 12) -> str:
 
 
 def _key(name: str) -> str:
-    head, *rest = words(re.sub(r"(?<=.)[(\[]\D*[)\]]", " ", normalize("NFKC", name))) or [""]
+    head, *rest = words(UNIT_PHRASE.sub(" ", normalize("NFKC", name))) or [""]
     return head + "".join(word for word in rest if word not in UNITS)

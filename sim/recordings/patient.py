@@ -13,13 +13,10 @@ import numpy as np
 
 from safety.reading import Flag, Reading
 from sim.recordings.recording import SPO2_PERCENT, Recording
-from sim.virtual.blood import CURVE_P50, Blood
+from sim.virtual.blood import po2_at, saturation_at
 from sim.world import Array, Moment
 
-# The standard curve, from 5 mmHg to where it is too flat for a rounded SpO2 to tell PO2.
-LN_PO2 = np.linspace(np.log(5), np.log(600), 400)
-SATURATION = 100 * Blood(15.0, CURVE_P50, 0.0).contents(np.exp(LN_PO2), 40.0)[2]
-FLAT_ABOVE_PERCENT = 99
+FLAT_ABOVE_PERCENT = 99  # where a rounded SpO2 no longer tells PO2
 SMOOTHING_S = 5
 
 
@@ -41,7 +38,7 @@ class RecordedPatient:
 
     def __init__(self, recording: Recording, prescribed_lpm: float, response: Response = TYPICAL) -> None:
         self._recording = recording
-        self._ln_po2 = _ln_po2(recording.spo2)
+        self._po2 = _po2(recording.spo2)
         self._usual_lpm = prescribed_lpm
         self._on_the_way = deque([0.0] * round(response.delay_s))
         self._share = 1 - exp(-1 / response.lag_s) if response.lag_s else 1
@@ -61,9 +58,9 @@ class RecordedPatient:
         if isnan(sao2):
             return Moment(sao2, Reading(float(second), flags=Flag.PROBE_OFF))
         if self._shift:
-            ln_po2 = self._ln_po2.item(second)
-            before, after = np.interp((ln_po2, ln_po2 + self._shift), LN_PO2, SATURATION).tolist()
-            sao2 = min(sao2 + after - before, 100.0)
+            po2 = self._po2.item(second)
+            sao2 += 100 * (saturation_at(po2 * exp(self._shift)) - saturation_at(po2))
+            sao2 = min(sao2, 100.0)
         return Moment(sao2, Reading(float(second), round(sao2), None if isnan(pulse) else round(pulse)))
 
     def pleth(self, rate_hz: int) -> Array | None:
@@ -82,16 +79,16 @@ def move_down(recording: Recording, median_spo2: float) -> Recording:
     """As if the lungs were worse: PO2 is scaled until the median is this. Dips deepen on the steep part."""
     # The steep part would also blow each one-point step of a rounded reading up into three or four.
     valid = np.isfinite(recording.spo2)
-    padded = np.pad(_ln_po2(recording.spo2[valid]), SMOOTHING_S // 2, mode="edge")
+    padded = np.pad(np.log(_po2(recording.spo2[valid])), SMOOTHING_S // 2, mode="edge")
     ln_po2 = np.convolve(padded, np.full(SMOOTHING_S, 1 / SMOOTHING_S), mode="valid")
-    ln_po2 += np.interp(median_spo2, SATURATION, LN_PO2) - np.median(ln_po2)
+    ln_po2 += np.log(po2_at(median_spo2 / 100)) - np.median(ln_po2)
     spo2 = recording.spo2.copy()
-    spo2[valid] = np.interp(ln_po2, LN_PO2, SATURATION).clip(*SPO2_PERCENT)
+    spo2[valid] = (100 * saturation_at(np.exp(ln_po2))).clip(*SPO2_PERCENT)
     return replace(recording, spo2=spo2)
 
 
-def _ln_po2(spo2: Array) -> Array:
-    return np.interp(np.minimum(spo2, FLAT_ABOVE_PERCENT), SATURATION, LN_PO2)
+def _po2(spo2: Array) -> Array:
+    return np.asarray(po2_at(np.minimum(spo2, FLAT_ABOVE_PERCENT) / 100))
 
 
 def _full_scale(ppg: Array | None) -> Array | None:

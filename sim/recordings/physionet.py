@@ -47,14 +47,14 @@ def read_wfdb(path: Path, choices: Choices) -> Recording:
 def read_signals(header: Path) -> Signals:
     import wfdb  # not in the base install
 
-    name = str(header.resolve().parent / header.stem)
     try:
-        facts = wfdb.rdheader(name)
-        check_length((facts.sig_len or 0) / facts.fs)
-        if (facts.sig_len or 0) * facts.n_sig > MOST_VALUES:
+        facts = wfdb.read_header(header.absolute())
+        check_length((facts.n_frames or 0) / facts.fs)
+        if (facts.n_frames or 0) * facts.n_signals > MOST_VALUES:
             raise InputError(f"it is too large: the limit is {MOST_VALUES:,} values in a WFDB record")
-        record = wfdb.rdrecord(name)
-        return Signals([(label or "").strip(", ") for label in record.sig_name], record.p_signal, record.fs)
+        record = wfdb.read_record(header.absolute(), layout="uniform")
+        labels = [(signal.name or "").strip(", ") for signal in record.metadata.signals]
+        return Signals(labels, record.signals.values, facts.fs)
     except (InputError, OSError):
         raise
     except Exception as error:  # wfdb raises this very class

@@ -6,6 +6,7 @@ from pathlib import Path
 from safety.errors import InputError
 from sim.recordings.bidmc import read_bidmc, record_number
 from sim.recordings.edf import read_edf
+from sim.recordings.journal import read_journal
 from sim.recordings.physionet import read_wfdb, record_pair
 from sim.recordings.recording import MAX_BINARY_MIB, NO_CHOICES, Choices, Recording, check_size
 from sim.recordings.text import read_text
@@ -21,7 +22,7 @@ def read_recording(path: Path, choices: Choices = NO_CHOICES) -> Recording:
     try:
         return _read(path, choices)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from error
     except OSError as error:
         raise InputError(f"cannot read {error.filename or path}: {error.strerror or error}") from error
 
@@ -36,6 +37,8 @@ def _read(path: Path, choices: Choices) -> Recording:
         return read_wfdb(path, choices)
     with path.open("rb") as file:
         magic = file.read(16)
+    if magic == b"SQLite format 3\0":
+        return read_journal(path)
     if magic.startswith(b"0       ") or path.suffix.lower() == ".edf":
         return read_edf(path, choices)
     return read_text(path, choices)

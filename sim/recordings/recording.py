@@ -20,6 +20,7 @@ MAX_TEXT_MIB = 512
 SPO2_PERCENT = (20, 100)
 PULSE_BPM = (18, 254)
 FLOW_LPM = (0, 60)
+GROUPED_SENTINEL = 65.535  # 65535, once a spreadsheet has marked its thousands
 GAP_INTERVALS = 2.5  # one missed sample is bridged; two are a gap
 
 
@@ -100,7 +101,7 @@ def assemble(
     first_s, interval_s = spo2.time_s[0], interval(spo2.time_s)
     span_s = spo2.time_s[-1] - first_s
     check_length(span_s)
-    seconds = int(span_s + 1e-3) + max(1, round(interval_s))
+    seconds = int(span_s + _slack_s(interval_s)) + max(1, round(interval_s))
     if interval_s > 1.5:
         notes.append(f"It has a sample every {interval_s:.4g} s, and each is held until the next.")
     channels = (spo2, pulse and _within(pulse, *PULSE_BPM), flow and _within(flow, *FLOW_LPM))
@@ -132,7 +133,13 @@ def check_size(path: Path, limit_mib: int) -> None:
 
 def _within(channel: Samples, lowest: float, highest: float) -> Samples:
     values = channel.values.round(2)  # binary formats store 100 as 100.0008
-    return Samples(channel.time_s, np.where((values >= lowest) & (values <= highest), values, np.nan))
+    valid = (values >= lowest) & (values <= highest) & (channel.values != GROUPED_SENTINEL)
+    return Samples(channel.time_s, np.where(valid, values, np.nan))
+
+
+def _slack_s(interval_s: float) -> float:
+    """A slow clock's jitter must not put two samples in one second and none in the next."""
+    return 0.5 if interval_s > 0.75 else 1e-3
 
 
 def _each_second(channel: Samples | None, first_s: float, seconds: int) -> Array:
@@ -141,9 +148,7 @@ def _each_second(channel: Samples | None, first_s: float, seconds: int) -> Array
     if channel is None or np.isnan(channel.values).all():
         return result
     interval_s = interval(channel.time_s)
-    # A slow clock's jitter must not put two samples in one second and none in the next.
-    slack_s = 0.5 if interval_s > 0.75 else 1e-3
-    start = np.floor(channel.time_s - first_s + slack_s)
+    start = np.floor(channel.time_s - first_s + _slack_s(interval_s))
     steps = np.diff(start, append=np.inf)
     usual = max(1, round(interval_s))
     end = start + np.where(steps <= GAP_INTERVALS * usual, np.maximum(steps, 1), usual)

@@ -4,6 +4,7 @@ from array import array
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
+from math import isnan
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,10 @@ MOST_SKIPPED_SHARE = 0.1
 
 def read_text(path: Path, choices: Choices) -> Recording:
     table, notes = Table(path, lambda cells: _likeness(cells, choices)), list[str]()
+    if _is_data(table.header):
+        raise InputError(
+            "it has no column names to say which is SpO2. Add a first row such as time,spo2,pulse"
+        )
     columns = names.pick_columns(table.header, choices, notes)
     sample = [cells for _, cells in islice(table.rows(), SAMPLE_ROWS)]
     if not sample:
@@ -34,7 +39,7 @@ def read_text(path: Path, choices: Choices) -> Recording:
                 skipped.add(line, stamp)
             continue
         values = [number(cells[place]) for place in wanted]
-        if values[0] != values[0] and any(map(str.isdigit, cells[columns.spo2])):
+        if isnan(values[0]) and any(map(str.isdigit, cells[columns.spo2])):
             worded.add(line, cells[columns.spo2])
         cells_read.extend(values)
     rows = np.frombuffer(cells_read).reshape(-1, len(wanted))
@@ -71,15 +76,21 @@ class _Tally:
 
 
 def _likeness(cells: list[str], choices: Choices) -> float:
-    """A title may mention SpO2 too, but it names fewer of the things that a header does."""
-    if not any(map(str.isalpha, "".join(cells))):
+    """A title or a summary may mention SpO2 too, but it names fewer of the things that a header does."""
+    if _is_data(cells):
         return 0
-    roles = (names.TIME, names.DATE, names.PULSE, names.FLOW)
-    chosen = choices.spo2 is not None and names.words(choices.spo2) in map(names.words, cells)
-    found = 2 * bool(chosen or names.matches(names.SPO2, cells)) + sum(
-        bool(names.matches(role, cells)) for role in roles
+    chosen = names.words(choices.spo2) if choices.spo2 else None
+    named = any(names.is_exact(names.SPO2, cell) or names.words(cell) == chosen for cell in cells)
+    weights = {names.SPO2: 2, names.TIME: 2, names.DATE: 1, names.PULSE: 1, names.FLOW: 1}
+    return (
+        3 * named
+        + sum(weight for role, weight in weights.items() if names.matches(role, cells))
+        + 0.5 * (len(cells) > 1)
     )
-    return found + (0.5 if all(np.isnan([number(cell) for cell in cells])) and len(cells) > 1 else 0)
+
+
+def _is_data(cells: list[str]) -> bool:
+    return 2 * sum(cell[:1].isdigit() for cell in cells) >= sum(map(bool, cells))
 
 
 def _find_times(
@@ -102,7 +113,7 @@ def _find_times(
     if time not in clocks:
         return Counter(header[time], choices), [time]
     day = names.first(names.DATE, header)
-    return Clock(choices), [time] if day in (None, time) else [time, day or 0]
+    return Clock(choices), [time] if day is None or day == time else [time, day]
 
 
 def _in_order(time_s: Array, rows: Array, notes: list[str]) -> tuple[Array, Array]:

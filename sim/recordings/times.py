@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from safety.errors import InputError
-from sim.recordings.dates import read_date, settle_dates
+from sim.recordings.dates import SPREADSHEET_EPOCH, read_date, settle_dates
 from sim.recordings.names import words
 from sim.recordings.recording import DAY_S, GAP_INTERVALS, Choices, DateOrder, interval
 from sim.recordings.table import number
@@ -29,7 +29,6 @@ UNITS_S = {
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), HOUR_S),
     **dict.fromkeys(("d", "days"), DAY_S),
 }
-SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 # By how much a clock can step back while time goes on, and why.
 CLOCK_JUMPS = {
     HOUR_S: "The clock goes back an hour, which was taken for the end of summer time.",
