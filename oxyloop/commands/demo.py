@@ -7,7 +7,7 @@ import typer
 
 from controller.step import Controller
 from oxyloop.comparison import alarm_rows, describe, score_pair, score_table
-from oxyloop.html.chart import GREY, Line
+from oxyloop.html.chart import GREY, PURPLE, Line
 from oxyloop.html.pages import check_output, duration, write_page
 from oxyloop.html.trace_charts import trace_charts
 from oxyloop.terminal import print_json, print_table
@@ -15,10 +15,11 @@ from sim.emulators.wired import Wired
 from sim.loop import run, run_fixed
 from sim.replay import Pair
 from sim.scenario import load_scenario
-from sim.virtual.cohorts import draw_cohort
 from sim.virtual.patient import virtual_patient
+from sim.virtual.person import Person
 
 app = typer.Typer(add_completion=False)
+SEED = 7  # its dropouts leave most of the walk in view
 CAVEAT = (
     "Both runs are simulations of the same patient and the same events. "
     "The figures are of true saturation, which the controller never sees."
@@ -29,7 +30,7 @@ CAVEAT = (
 def demo(
     out: Annotated[Path, typer.Option(help="The chart.")] = Path("oxyloop-demo.html"),
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    seed: Annotated[int, typer.Option(min=0, help="Another seed draws another patient.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="For the noise and the dropouts.")] = SEED,
     live: Annotated[bool, typer.Option("--live", help="Watch it on the status page, in real time.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="For --live.")] = 8765,
 ) -> None:
@@ -40,7 +41,7 @@ def demo(
         serve_demo(port)
         return
     check_output(out)
-    scenario, (person,) = load_scenario("demo"), draw_cohort("copd", 1, seed)
+    scenario, person = load_scenario("demo"), Person()
     prescription = person.prescription
     pair = Pair(
         run(Wired(virtual_patient(person, scenario, seed)), Controller(prescription), scenario.seconds),
@@ -51,9 +52,11 @@ def demo(
     story = f"A virtual COPD patient, for {duration(scenario.seconds)}. {scenario.description}. " + describe(
         prescription
     )
-    charts = trace_charts(
-        pair.closed_loop, prescription, [Line("Fixed flow", pair.fixed_flow.spo2, colour=GREY)]
-    )
+    truths = [
+        Line("Fixed flow, true", pair.fixed_flow.sao2, colour=GREY),
+        Line("Closed loop, true", pair.closed_loop.sao2, colour=PURPLE),
+    ]
+    charts = trace_charts(pair.closed_loop, prescription, truths, "Closed loop, oximeter")
     write_page(
         out,
         "demo.html",

@@ -45,7 +45,7 @@ def read_date(text: str, order: DateOrder) -> date | None:
 def settle_dates(
     texts: Sequence[str], which: NDArray[np.intc], of_day_s: Array, order: DateOrder | None, notes: list[str]
 ) -> tuple[Array, bool]:
-    """Each row's day as an ordinal, and whether the calendar date is sure. `which` is its place in `texts`."""
+    """Each row's day as an ordinal, and whether that is sure. `which` is each row's place in `texts`."""
     readings = {tuple(read_date(text, each) for text in texts) for each in ([order] if order else DateOrder)}
     whole = [np.array([day.toordinal() for day in days if day], float) for days in readings if all(days)]
     if not whole:
