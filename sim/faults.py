@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from controller.step import Forecasts
+from safety.decision import Forecast
 from safety.errors import InputError
 from safety.reading import Flag, Reading
 from sim.virtual.lung import AIR
@@ -193,13 +195,13 @@ FAULTS = {
 
 
 class Faulty:
-    """A patient whose devices fail. Faults of the model need `faulty_forecaster` as well."""
+    """A patient whose devices fail. Faults of the model need a FaultyForecaster as well."""
 
     def __init__(self, patient: Patient, faults: Sequence[Fault]) -> None:
         self._patient, self._faults = patient, faults
         self._now_s = -1
         self._dice = random.Random(0)
-        self._good = Reading(0.0)
+        self._good = Reading(0.0, 90.0, 80.0)  # what a fault at the very start freezes
         self._flow_lpm: float | None = None
         self._began: dict[Fault, tuple[Reading, float]] = {}
         self._spells: list[tuple[Effect, Spell]] = []
@@ -240,3 +242,20 @@ class Faulty:
         flow_lpm = command_lpm if self._flow_lpm is None else self._flow_lpm
         before = self._began.setdefault(fault, (self._good, flow_lpm))
         return FAULTS[fault.kind], Spell(fault.amount, self._now_s - fault.start_s, *before, self._dice)
+
+
+class FaultyForecaster:
+    """Updated once a second, it fails as the faults of the model say."""
+
+    def __init__(self, forecaster: Forecasts, faults: Sequence[Fault]) -> None:
+        self._forecaster, self._faults = forecaster, faults
+        self._now_s = -1
+
+    def update(self, reading: Reading) -> Forecast | None:
+        self._now_s += 1
+        forecast = self._forecaster.update(reading)
+        for fault in self._faults:
+            spoil = FAULTS[fault.kind].forecast
+            if spoil and forecast and fault.active(self._now_s):
+                forecast = Forecast(*(spoil(value, fault.amount) for value in forecast))
+        return forecast

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from controller.files import load_toml
 from safety.errors import InputError
@@ -101,6 +109,8 @@ class Episode(Table):
     def _repeats_end(self) -> Self:
         if self.every and not self.duration:
             raise InputError("an episode with `every` needs a `duration`")
+        if self.until < self.start[0]:
+            raise InputError("`until` comes before `start`")
         return self
 
     def bouts(self, seconds: int, rng: np.random.Generator) -> Iterator[Bout]:
@@ -136,22 +146,34 @@ class Scenario(Table):
     episodes: tuple[Episode, ...] = Field((), alias="episode", max_length=1000)
     faults: tuple[TimedFault, ...] = Field((), alias="fault", max_length=100)
 
+    @field_validator("episodes", "faults", mode="before")
+    @classmethod
+    def _listed(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            raise InputError("it needs double brackets, as in [[episode]] or [[fault]]")
+        return value
+
     @model_validator(mode="after")
     def _all_happens(self) -> Self:
         starts = [(each.kind, each.start[0]) for each in self.episodes]
         for kind, start in [*starts, *((each.kind, each.start) for each in self.faults)]:
             if start >= self.seconds:
                 raise InputError(f"{kind} starts at {start} s, but the scenario ends at {self.seconds} s")
+        return self._not_too_busy()
+
+    def _not_too_busy(self) -> Self:
+        if sum(self.seconds // each.every[0] for each in self.episodes if each.every) > MOST_BOUTS:
+            raise InputError(f"the episodes repeat over {MOST_BOUTS:,} times: lengthen `every`")
         return self
 
     def lasting(self, seconds: int) -> "Scenario":
         """Cut short or drawn out. Episodes that repeat go on repeating."""
-        return self.model_copy(update={"seconds": seconds})
+        if seconds < 1:
+            raise InputError("a run lasts at least 1 s")
+        return self.model_copy(update={"seconds": seconds})._not_too_busy()
 
     def bouts(self, seed: list[int]) -> list[Bout]:
-        """In order of their start. Each episode has its own dice, so a longer run begins like a shorter one."""
-        if sum(self.seconds // each.every[0] for each in self.episodes if each.every) > MOST_BOUTS:
-            raise InputError(f"the scenario's episodes repeat over {MOST_BOUTS:,} times: lengthen `every`")
+        """In order. Each episode has its own dice, so a longer run begins like a shorter one."""
         bouts = (
             bout
             for index, episode in enumerate(self.episodes)

@@ -20,7 +20,7 @@ FLARE_SHUNT = 0.07
 FLARE_WASTE = 0.25  # of alveolar ventilation
 # Thresholds on a standard normal. They leave the signal valid for 99 % of sleep, about 93 % of a day
 # and 68 % of a walk (Buekers 2019).
-DROPOUT_ASLEEP, DROPOUT_SITTING, DROPOUT_WALKING = 2.4, 2.0, 0.5
+DROPOUT_ASLEEP, DROPOUT_SITTING, DROPOUT_WALKING = 2.4, 1.7, 0.47
 
 
 class Noises(NamedTuple):
@@ -124,7 +124,7 @@ class Course:
         pulse += person.walk_pulse_bpm * racing + 22 * surge + 2.5 * noise.slow_pulse
         pulse += (0.6 + person.beat_variation_ms / 40) * noise.pulse
         breaths = person.breaths_per_min * drive**0.45 * (1 + 0.2 * flare)
-        finger = self._finger(noise, demand, pulse, breaths, np.minimum(moving * 1.2, 1), sleep)
+        finger = self._finger(noise, demand, pulse.clip(30, 220), breaths, np.minimum(moving * 1.2, 1), sleep)
         self._now_s += BLOCK_S
         return np.array([*demand, *finger]).T
 

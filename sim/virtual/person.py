@@ -33,7 +33,7 @@ class Person:
     p50_mmhg: Annotated[float, _within(15, 40)] = 26.8
     base_excess: Annotated[float, _within(-15, 20)] = 1.0
 
-    # Stores, which set how fast saturation moves. The last two are in litres of blood that would hold as much.
+    # Stores, which set how fast saturation moves. The last two are in litres of blood that hold as much.
     lung_volume_l: Annotated[float, _within(1, 10)] = 4.0
     o2_store_l: Annotated[float, _within(1, 12)] = 4.0
     co2_store_l: Annotated[float, _within(5, 50)] = 15.0
@@ -53,14 +53,14 @@ class Person:
     walk_vo2_ratio: Annotated[float, _within(1, 5)] = 2.3
     output_per_vo2: Annotated[float, _within(2, 8)] = 5.5  # L/min of blood for each L/min of oxygen
     ventilation_response: Annotated[float, _within(0.3, 1.5)] = 0.9  # 1 keeps pace with CO2 output
-    vo2_lag_s: Annotated[float, _within(1, 200)] = 30.0
-    output_lag_s: Annotated[float, _within(1, 200)] = 25.0
-    ventilation_lag_s: Annotated[float, _within(1, 200)] = 60.0
+    vo2_lag_s: Annotated[float, _within(2, 200)] = 30.0
+    output_lag_s: Annotated[float, _within(2, 200)] = 25.0
+    ventilation_lag_s: Annotated[float, _within(2, 200)] = 60.0
 
     # Pulse
     pulse_bpm: Annotated[float, _within(35, 140)] = 80.0
     walk_pulse_bpm: Annotated[float, _within(0, 80)] = 28.0  # the rise
-    pulse_lag_s: Annotated[float, _within(1, 200)] = 25.0
+    pulse_lag_s: Annotated[float, _within(2, 200)] = 25.0
     beat_variation_ms: Annotated[float, _within(0, 300)] = 25.0  # over 100 in atrial fibrillation
 
     # Oximeter

@@ -1,6 +1,6 @@
 """From the flow commanded to the oxygen breathed: valve, concentrator and nasal cannula."""
 
-import numpy as np
+from math import e, exp
 
 from sim.virtual.blood import Values
 from sim.virtual.lung import AIR
@@ -10,7 +10,7 @@ WARM_UP_S = 150.0  # time constant: full purity in about ten minutes
 
 
 def at_least(value: Values, floor: Values) -> Values:
-    """np.maximum, but ten times faster on plain floats."""
+    """np.maximum, but faster on plain floats."""
     return floor + (value - floor) * (value > floor)
 
 
@@ -22,7 +22,7 @@ class Valve:
     def __init__(self, person: Person) -> None:
         self._play_lpm = person.valve_hysteresis_lpm / 2
         self._dead_band_lpm = person.valve_dead_band_lpm
-        self._rate = 1 - 2.718281828 ** (-1 / person.valve_lag_s)
+        self._rate = 1 - e ** (-1 / person.valve_lag_s)
         self._position = self._flow_lpm = person.prescribed_flow
 
     def step(self, command_lpm: Values) -> Values:
@@ -43,7 +43,7 @@ def purity_percent(person: Person, flow_lpm: Values) -> Values:
 
 def warmed(purity_percent: float, running_s: float) -> float:
     """The purity of a concentrator that was switched on this long ago."""
-    return purity_percent - (purity_percent - 100 * AIR) * float(np.exp(-running_s / WARM_UP_S))
+    return purity_percent - (purity_percent - 100 * AIR) * exp(-running_s / WARM_UP_S)
 
 
 def cannula_fio2(flow_lpm: Values, purity_percent: Values, caught: Values, ventilation_lpm: Values) -> Values:

@@ -11,7 +11,7 @@ from sim.virtual.body import Body, Demand
 from sim.virtual.course import Course
 from sim.virtual.oximeter import Finger, Oximeter
 from sim.virtual.person import Person, stack
-from sim.virtual.supply import Valve, at_most, purity_percent
+from sim.virtual.supply import Valve, at_least, at_most, purity_percent
 
 BPM_PER_POINT = 0.6  # hypoxaemia quickens the pulse
 MOST_HYPOXIC_BPM = 15.0
@@ -55,7 +55,7 @@ class Ward:
         seen = SEEN[np.int64(finger.lost)]
         spo2 = self._oximeter.step(body.sao2, finger) * seen
         hypoxic = BPM_PER_POINT * (body.resting_sao2 - self._oximeter.finger_sao2)
-        pulse = finger.pulse_bpm + at_most(hypoxic, MOST_HYPOXIC_BPM)
+        pulse = finger.pulse_bpm + at_least(at_most(hypoxic, MOST_HYPOXIC_BPM), -MOST_HYPOXIC_BPM)
         shown = (pulse + finger.pulse_error_bpm + 0.5) // 1.0 * seen
         return Vitals(body.sao2, body.paco2, spo2, shown, flow_lpm, purity, pulse, demand, finger)
 
