@@ -20,7 +20,9 @@ from sim.recordings.recording import Choices, Recording
 from sim.recordings.table import Table, number
 from sim.recordings.text import read_text
 
-FILE = re.compile(r"bidmc_?(\d\d)(?:n?|_(?:Numerics|Signals|Breaths|Fix))\.\w+", re.IGNORECASE)
+FILE = re.compile(
+    r"bidmc_?(\d\d)(?:n?\.(?:hea|dat)|_(?:Numerics|Signals|Breaths)\.csv|_Fix\.txt)", re.IGNORECASE
+)
 WAVEFORM_HZ = 125
 # The headers name the same MIMIC subject for each of these groups, so 53 records are 46 people.
 SAME_PERSON = (range(6, 10), range(20, 24), range(38, 40))
@@ -59,6 +61,8 @@ def _from_csv(path: Path, record: int, choices: Choices) -> Recording:
         path if kind.lower() in path.name.lower() else path.with_name(f"bidmc_{record:02}_{kind}.csv")
         for kind in ("Numerics", "Signals")
     )
+    if path not in (numerics, signals):
+        raise InputError(f"there is no SpO2 in it: replay {numerics.name}")
     if not numerics.exists():
         raise InputError(f"there is no SpO2 in it: that is in {numerics.name}, which must be beside it")
     recording = read_text(numerics, choices)

@@ -105,6 +105,12 @@ def test_a_bidmc_record_with_a_file_missing_or_broken(tmp_path):
     assert "no PPG" in " ".join(read_recording(alone.rename(numerics)).notes)
 
 
+def test_a_users_file_is_not_taken_for_the_record_it_is_named_after(tmp_path):
+    write_bidmc(tmp_path, 1, 95, seconds=10)
+    (tmp_path / "bidmc01.csv").write_text("time,spo2\n0,80\n")
+    assert read_recording(tmp_path / "bidmc01.csv").spo2.tolist() == [80]
+
+
 def test_a_folder_gives_each_recording_once(tmp_path):
     with pytest.raises(InputError, match="holds no recording"):
         find_recordings(tmp_path)
