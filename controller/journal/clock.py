@@ -1,7 +1,7 @@
 """Whether the wall clock can be believed. A Pi boots with the time at which it last stopped."""
 
-import time
 from pathlib import Path
+from time import time
 
 SYNCHRONISED = Path("/run/systemd/timesync/synchronized")
 HARDWARE_CLOCK = Path("/sys/class/rtc/rtc0/since_epoch")
@@ -16,6 +16,6 @@ def clock_is_set() -> bool:
     try:
         if SYNCHRONISED.exists():
             return True
-        return abs(int(HARDWARE_CLOCK.read_text()) - max(time.time(), EARLIEST_UNIX_S)) < 60
+        return abs(int(HARDWARE_CLOCK.read_text()) - max(time(), EARLIEST_UNIX_S)) < 60
     except (OSError, ValueError):
         return False

@@ -77,18 +77,35 @@ def decode_reading(time_ms: int, stored: Integers) -> Reading:
     return Reading(time_ms / 1000, flags=Flag(flags or 0), valve_ok=confirmed, **fields)
 
 
-def encode_forecast(decision: Decision) -> Integers:
+class Outcome(NamedTuple):
+    """A decision as it is stored."""
+
+    command: int
+    state: State
+    forecast: int | None
+    forecast_below: int | None
     """The interval goes as distances from the forecast, which take one byte each."""
-    if decision.forecast is None:
-        return None, None, None
-    spo2, low, high = (_scaled(value, FORECAST_SCALE) or 0 for value in decision.forecast)
-    return spo2, spo2 - low, high - spo2
-
-
-def digest(decision: Decision) -> int:
+    forecast_above: int | None
+    digest: int
     """One byte that depends on every bit of the numbers that are stored rounded."""
-    numbers = (decision.flow, decision.pause_left_s, *(decision.forecast or ()))
-    return zlib.crc32(struct.pack(f"<{len(numbers)}d", *numbers)) % 256 - 128
+
+    @classmethod
+    def of(cls, decision: Decision) -> "Outcome":
+        exact = (decision.flow, decision.pause_left_s, *(decision.forecast or ()))
+        digest = zlib.crc32(struct.pack(f"<{len(exact)}d", *exact)) % 256 - 128
+        command, state = round(decision.flow * COMMAND_SCALE), State.of(decision)
+        if decision.forecast is None:
+            return cls(command, state, None, None, None, digest)
+        spo2, low, high = (_scaled(value, FORECAST_SCALE) or 0 for value in decision.forecast)
+        return cls(command, state, spo2, spo2 - low, high - spo2, digest)
+
+    @property
+    def interval(self) -> tuple[float, float, float] | None:
+        """The forecast with its low and high, in percent."""
+        if self.forecast is None:
+            return None
+        low, high = self.forecast - (self.forecast_below or 0), self.forecast + (self.forecast_above or 0)
+        return self.forecast / FORECAST_SCALE, low / FORECAST_SCALE, high / FORECAST_SCALE
 
 
 def _scaled(value: Any, scale: int) -> int | None:

@@ -38,7 +38,8 @@ CREATE TABLE events (  -- each came just before its second
     id INTEGER PRIMARY KEY, second INTEGER NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL
 );
 CREATE TABLE checkpoints (  -- the controller after its second's events and before its step
-    id INTEGER PRIMARY KEY, after_gap INTEGER NOT NULL, software TEXT NOT NULL, model TEXT, state BLOB NOT NULL
+    id INTEGER PRIMARY KEY, after_gap INTEGER NOT NULL,
+    software TEXT NOT NULL, model TEXT, state BLOB NOT NULL
 );
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};

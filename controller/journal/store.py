@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from controller.journal import codec, minutes, schema
 from controller.journal.settings import JournalSettings
+from controller.journal.timeline import Span
 from safety.decision import Decision
 from safety.prescription import Prescription
 from safety.reading import Reading
@@ -46,15 +47,6 @@ class Entry(NamedTuple):
     unix_s: float
     notes: Sequence[Note] = ()
     checkpoint: Checkpoint | None = None
-
-
-class Span(NamedTuple):
-    id: int
-    run: int
-    time_ms: int
-    unix_s: int
-    clock_set: bool
-    prescription: Prescription
 
 
 @cache
@@ -105,36 +97,30 @@ class Store:
         self._database.close()
 
     def _insert(self, second: int, entry: Entry, clock_set: bool) -> None:
-        database, decision = self._database, entry.decision
-        row = (
-            second,
-            self._place(second, entry, clock_set),
-            *codec.encode_reading(entry.reading),
-            round(decision.flow * codec.COMMAND_SCALE),
-            self._state_id(codec.State.of(decision)),
-            *codec.encode_forecast(decision),
-            codec.digest(decision),
+        late_ms, reading = self._place(second, entry, clock_set), codec.encode_reading(entry.reading)
+        command, state, *forecast_and_digest = codec.Outcome.of(entry.decision)
+        self._add(
+            "seconds", (second, late_ms, *reading, command, self._state_id(state), *forecast_and_digest)
         )
-        self._add("seconds", row)
         self._note(second, entry.notes)
         if entry.checkpoint:
-            state, model, after_gap = entry.checkpoint
-            self._add("checkpoints", (second, after_gap, software(), model, zlib.compress(state)))
+            snapshot, model, after_gap = entry.checkpoint
+            self._add("checkpoints", (second, after_gap, software(), model, zlib.compress(snapshot)))
             self._prune(second - self._retention_s)
         minute, place = divmod(second, minutes.SECONDS)
         if place == minutes.SECONDS - 1:
-            self._add("minutes", (minute, minutes.summarise(database, minute)))
+            self._add("minutes", (minute, minutes.summarise(self._database, minute)))
 
     def _place(self, second: int, entry: Entry, clock_set: bool) -> int:
         """How late this second is in its span, which is a new one if the last does not describe it."""
         span, time_ms = self._span, round(entry.reading.time * 1000)
         if span and (span.clock_set, span.prescription) == (clock_set, entry.prescription):
-            late_ms = time_ms - span.time_ms - (second - span.id) * 1000
-            if abs(late_ms) < 900 and abs(entry.unix_s - span.unix_s - (second - span.id)) < CLOCK_STEP_S:
+            late_ms = time_ms - span.time_ms - (second - span.first) * 1000
+            if abs(late_ms) < 900 and abs(entry.unix_s - span.unix_s - (second - span.first)) < CLOCK_STEP_S:
                 return late_ms
         run = span.run if span else second
         self._span = Span(second, run, time_ms, round(entry.unix_s), clock_set, entry.prescription)
-        self._add("spans", (*self._span[:-1], json.dumps(asdict(entry.prescription))))
+        self._add("spans", (*self._span[:5], json.dumps(asdict(entry.prescription))))
         return 0
 
     def _state_id(self, state: codec.State) -> int:

@@ -1,0 +1,1 @@
+"""The live status page, in a process of its own."""
