@@ -20,8 +20,8 @@ Points = tuple[tuple[float, int], ...]
 
 
 def _rises(points: Points) -> Points:
-    if len(points) < 3 or not all(a[0] < b[0] and 0 <= a[1] < b[1] <= TOP_CODE for a, b in pairwise(points)):
-        raise ValueError("needs three or more points that rise in both flow and code")
+    if len(points) < 2 or not all(a[0] < b[0] and 0 <= a[1] < b[1] <= TOP_CODE for a, b in pairwise(points)):
+        raise ValueError("needs two or more points that rise in both flow and code")
     return points
 
 

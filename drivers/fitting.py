@@ -6,16 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import ValidationError
 
-from drivers.calibration import OximeterCurve, Points, ValveCurve
+from drivers.calibration import OximeterCurve, Points, ValveCurve, code_for
 from safety.errors import InputError
 
 SECONDS_A_LEVEL = 10
-LONGEST_LAG_S = 20
+REFERENCE_LAG_S = 5  # fixed, because on a steady fall no fit can tell a lag from an offset
 LARGEST_RMS_POINTS = 2.0
 LARGEST_BIAS_POINTS = 1.5
 SHUT_LPM = 0.05
 UNSTEADY_LPM = 0.3
 TOP_SHARE = 0.97
+FEWEST_CODES = 150
 
 Pair = tuple[float | None, float | None]
 """One second: the MAX30102's ratio, and the reference's SpO2."""
@@ -24,7 +25,7 @@ Sweep = Sequence[tuple[int, float]]
 
 
 def levels_missing(pairs: Sequence[Pair], needed: range) -> list[int]:
-    seconds = Counter(round(spo2) for ratio, spo2 in pairs if ratio and spo2)
+    seconds = Counter(round(spo2) for _, spo2 in _aligned(pairs))
     return [level for level in needed if seconds[level] < SECONDS_A_LEVEL]
 
 
@@ -34,20 +35,21 @@ def fit_oximeter(pairs: Sequence[Pair], needed: range, led_ma: float) -> Oximete
             f"both oximeters must give {SECONDS_A_LEVEL} s of good readings at each SpO2 from {needed[0]} to "
             f"{needed[-1]} %, and these are lacking: {', '.join(map(str, missing))}"
         )
-    ratios, spo2 = _aligned(pairs)
+    ratios, spo2 = np.array(_aligned(pairs)).T
     levels = spo2.round()
     covered = range(_reach(pairs, needed[0], -1), _reach(pairs, needed[-1], +1) + 1)
-    seen = [level for level in covered if level in levels]
     swap_leds = bool(np.cov(ratios, spo2)[0, 1] > 0)  # true R falls as saturation rises
     ratios = 1 / ratios if swap_leds else ratios
     # Each level counts once, however long it lasted. R is fitted to SpO2, because the other way round its
     # noise would flatten the line, and low saturations would read high.
-    typical = np.array([[np.median(values[levels == level]) for values in (spo2, ratios)] for level in seen])
+    typical = np.array(
+        [[np.median(values[levels == level]) for values in (spo2, ratios)] for level in covered]
+    )
     per_point, at_zero = np.polyfit(typical[:, 0], typical[:, 1], 1).tolist()
     slope = 1 / min(per_point, -1e-9)
-    errors = (slope * (ratios - at_zero) - spo2)[np.isin(levels, seen)]
+    errors = (slope * (ratios - at_zero) - spo2)[np.isin(levels, covered)]
     rms = float(np.sqrt(np.mean(errors**2)))
-    bias = np.abs(slope * (typical[:, 1] - at_zero) - typical[:, 0])[np.isin(seen, needed)].max()
+    bias = np.abs(slope * (typical[:, 1] - at_zero) - typical[:, 0])[np.isin(covered, needed)].max()
     try:
         curve = OximeterCurve(
             format=1,
@@ -78,20 +80,10 @@ def _reach(pairs: Sequence[Pair], level: int, step: int) -> int:
     return level
 
 
-def _aligned(pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray]:
-    """The good seconds, shifted by the lag between the two oximeters' averaging."""
-    table = np.pad(np.array(pairs, dtype=float), ((LONGEST_LAG_S, 0), (0, 0)), constant_values=np.nan)
-
-    def shifted(lag_s: int) -> np.ndarray:
-        both = np.stack((np.roll(table[:, 0], lag_s), table[:, 1]))
-        good: np.ndarray = both[:, np.isfinite(both).all(axis=0)]
-        return good
-
-    most = shifted(0).shape[1]
-    choices = [both for lag_s in range(-5, LONGEST_LAG_S + 1) if (both := shifted(lag_s)).shape[1] > most / 2]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        ratios, spo2 = max(choices, key=lambda both: np.nan_to_num(abs(np.corrcoef(both)[0, 1])))
-    return ratios, spo2
+def _aligned(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
+    """The good seconds, allowing for the reference's longer averaging."""
+    together = zip(pairs, pairs[REFERENCE_LAG_S:], strict=False)
+    return [(ratio, spo2) for (ratio, _), (_, spo2) in together if ratio and spo2]
 
 
 def fit_valve(opening: Sweep, closing: Sweep, max_flow_lpm: float) -> ValveCurve:
@@ -105,10 +97,10 @@ def fit_valve(opening: Sweep, closing: Sweep, max_flow_lpm: float) -> ValveCurve
             f"the most that flowed was {top_lpm:.1f} L/min, and max_flow is {max_flow_lpm:g}. "
             "Turn the concentrator's own knob up"
         )
-    try:
-        return ValveCurve(format=1, opening=_rising_part(opening), closing=_rising_part(closing))
-    except ValidationError as error:
-        raise InputError("the valve jumps from shut to open. Lower the gain of its current driver") from error
+    points = _rising_part(opening), _rising_part(closing)
+    if min(code_for(way, 0.9 * top_lpm) - code_for(way, 0.1 * top_lpm) for way in points) < FEWEST_CODES:
+        raise InputError("the valve jumps from shut to open. Lower the gain of its current driver")
+    return ValveCurve(format=1, opening=points[0], closing=points[1])
 
 
 def _rising_part(sweep: Sweep) -> Points:
@@ -126,4 +118,6 @@ def _rising_part(sweep: Sweep) -> Points:
             points.append((round(flow_lpm, 3), code))
         elif flow_lpm < points[-1][0] * 0.9 - UNSTEADY_LPM:
             raise InputError("the flow fell as the valve opened. Let the concentrator warm up, and try again")
+    if len(points) == 1:
+        raise InputError("the gas stopped during the sweep. Check the concentrator, and try again")
     return tuple(points)

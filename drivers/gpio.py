@@ -100,7 +100,7 @@ class GpioPanel(Worker):
             request.set_value(line, Value.ACTIVE if active else Value.INACTIVE)
 
     def _open(self) -> None:
-        settings = self._settings
+        settings, self._heartbeat_high = self._settings, False
         # The heartbeat comes last, so that it is never held without the buzzer.
         wanted = (
             (settings.buzzer, OUTPUT),

@@ -57,8 +57,10 @@ class Dac(Chip):
 
     def set_power_up(self, code: int) -> bool:
         """Whether the EEPROM holds the code. It wears, so it is written only if it differs."""
-        if self.state().power_up_code == code:
-            return True
-        self.transfer(encode_power_up(code))
-        time.sleep(EEPROM_WRITE_S)
-        return self.state().power_up_code == code
+        if not self._powers_up_at(code):
+            self.transfer(encode_power_up(code))
+            time.sleep(EEPROM_WRITE_S)
+        return self._powers_up_at(code)
+
+    def _powers_up_at(self, code: int) -> bool:
+        return any(self.state().power_up_code == code for _ in range(TRIES))

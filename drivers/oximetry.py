@@ -13,6 +13,7 @@ from drivers.ppg import Ppg, PpgFeatures
 from safety.reading import Flag
 
 WINDOW = 4 * RATE_HZ
+STEEPEST = WINDOW // 3
 GOOD_WINDOWS = 5
 FINGER_COUNTS_PER_MA = 4000
 BLINDED_COUNTS = 0.995 * FULL_SCALE
@@ -80,9 +81,11 @@ class Oximetry:
         if swing.max() < LEAST_SWING:
             return Flag.LOW_PERFUSION
         # Slopes favour the sharp arterial upstroke over slow venous and breathing waves.
-        (red, both), (_, infrared) = np.cov(self._logs[2:] - self._logs[:-2], rowvar=False).tolist()
+        slopes = self._logs[2:] - self._logs[:-2]
+        (red, both), (_, infrared) = np.cov(slopes, rowvar=False).tolist()
         if swing.max() > MOST_SWING or both <= LEAST_CORRELATION * math.sqrt(red * infrared):
             return Flag.ARTEFACT
-        # The principal axis, because noise would pull a plain ratio of amplitudes towards 1.
-        self._ratios.append(math.tan(math.atan2(2 * both, infrared - red) / 2))
+        # A median over the steepest, so that neither noise nor a few spoilt samples can pull it.
+        steepest = np.abs(slopes[np.argsort(np.hypot(*slopes.T))[-STEEPEST:]])
+        self._ratios.append(math.tan(median(np.arctan2(*steepest.T).tolist())))
         return Flag.NONE

@@ -50,8 +50,8 @@ class ProportionalValve(Worker):
 
     def _work(self, now_s: float) -> float:
         self._loop = loop = self._loop or FlowLoop(ValveCurve.load(self._settings.calibration, "valve"))
-        if (prescribed_lpm := self._prescribed_lpm) not in (None, self._stored_lpm):
-            assert prescribed_lpm is not None
+        prescribed_lpm = self._prescribed_lpm
+        if prescribed_lpm is not None and prescribed_lpm != self._stored_lpm:
             self._worn_out = not self._dac.set_power_up(loop.curve.power_up_code(prescribed_lpm))
             self._stored_lpm = prescribed_lpm
         measured_lpm = None
@@ -68,8 +68,6 @@ class ProportionalValve(Worker):
     def _release(self) -> None:
         self._dac.close()
         self._meter.close()
-        if not self._worn_out:
-            self._stored_lpm = None  # the chip that comes back may be another
 
 
 def settle(dac: Dac, curve: ValveCurve, flow_lpm: float) -> bool:

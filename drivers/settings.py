@@ -78,7 +78,7 @@ class GpioSettings(Section):
     buzzer: GpioLine | None = None
     button: GpioLine | None = None
     heartbeat: GpioLine | None = None
-    chip: str | None = Field(None, pattern=r"^/[^\x00]+$")
+    chip: str | None = Field(default=None, pattern=r"^/[^\x00]+$")
     """Only for another board. A Pi's chip is found by its label."""
 
     @model_validator(mode="after")

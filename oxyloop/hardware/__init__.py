@@ -1,0 +1,1 @@
+"""Setting a unit up: checks, the commissioning run and calibration."""
