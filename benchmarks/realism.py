@@ -62,10 +62,15 @@ def cohort(kind):
 
 
 def live(people, scenario, flow_lpm=None):
-    """SaO2, PaCO2, SpO2 and ventilation, each by second and patient, on a fixed flow."""
+    """SaO2, PaCO2, valid SpO2 and ventilation, each by second and patient, on a fixed flow."""
     ward = Ward(people, scenario, SEED)
     flows = stack(people).prescribed_flow if flow_lpm is None else np.zeros(len(people)) + flow_lpm
-    return np.stack([(*ward.step(flows)[:3], ward.body.ventilation_lpm) for _ in range(scenario.seconds)], 1)
+    seconds = []
+    for _ in range(scenario.seconds):
+        now = ward.step(flows)
+        spo2 = np.where(now.finger.flagged, np.nan, now.spo2)
+        seconds.append((now.sao2, now.paco2, spo2, ward.body.ventilation_lpm))
+    return np.stack(seconds, axis=1)
 
 
 def doing(kind, duration, **episode):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim.scenario import Activity, Bout, Scenario
+from sim.virtual.blood import Values
 from sim.virtual.body import Demand
 from sim.virtual.oximeter import MEMORY_S, Finger
 from sim.virtual.person import Person
@@ -20,31 +21,31 @@ FLARE_SHUNT = 0.07
 FLARE_WASTE = 0.25  # of alveolar ventilation
 # Thresholds on a standard normal. They leave the signal valid for 99 % of sleep, about 93 % of a day
 # and 68 % of a walk (Buekers 2019).
-DROPOUT_ASLEEP, DROPOUT_SITTING, DROPOUT_WALKING = 2.4, 1.7, 0.47
+DROPOUT_ASLEEP, DROPOUT_SITTING, DROPOUT_WALKING = 2.45, 1.68, 0.68
 
 
 class Noises(NamedTuple):
     """Independent standard normal processes. The defaults are their time constants in seconds."""
 
-    ventilation: Array | float = 60
-    slow_ventilation: Array | float = 600
-    matching: Array | float = 500
-    mouth: Array | float = 240
-    effort: Array | float = 20
-    surge: Array | float = 50
-    pulse: Array | float = 5
-    slow_pulse: Array | float = 300
-    cycle: Array | float = 40
-    depth: Array | float = 90
-    dropout: Array | float = 12
-    artefact: Array | float = 8
-    artefact_size: Array | float = 60
-    noticed: Array | float = 40
-    spo2: Array | float = 3
-    drift: Array | float = 400
-    amplitude: Array | float = 40
-    rate: Array | float = 25
-    rate_known: Array | float = 30
+    ventilation: Values = 60
+    slow_ventilation: Values = 600
+    matching: Values = 500
+    mouth: Values = 240
+    effort: Values = 20
+    surge: Values = 50
+    pulse: Values = 5
+    slow_pulse: Values = 300
+    cycle: Values = 40
+    depth: Values = 90
+    dropout: Values = 9
+    artefact: Values = 8
+    artefact_size: Values = 60
+    noticed: Values = 40
+    spo2: Values = 3
+    drift: Values = 400
+    amplitude: Values = 40
+    rate: Values = 25
+    rate_known: Values = 30
 
 
 class Lag:

@@ -31,7 +31,7 @@ def load_person(path: Path) -> Person:
     """Without a prescribed flow in the file, one is titrated."""
     figures = vars(load_toml(path, PersonFile)).copy()
     del figures["format"]
-    person = Person(**figures | {"name": figures["name"] or path.stem})
+    person = replace(Person(**figures), name=figures["name"] or path.stem)
     try:
         if np.isnan(person.prescribed_flow):
             person = titrated(replace(person, prescribed_flow=person.min_flow))
