@@ -89,7 +89,7 @@ def test_permissions_are_named(built, monkeypatch):
         ("proc/413/comm", "ModemManager\n", "mask --now ModemManager"),
     ],
 )
-def test_report_14_and_15_programs_that_take_ports_are_named(built, root, name, text, cure):
+def test_report_14_and_report_15_programs_that_take_ports_are_named(built, root, name, text, cure):
     fit_purity_sensor(built)
     assert cure not in str(run_check(built))
     root(name, text)
@@ -202,3 +202,9 @@ def test_the_real_command_passes_a_bench_and_names_a_wrong_protocol(tmp_path, cl
 def test_the_real_command_names_a_bad_key(tmp_path, cli):
     (tmp_path / "typo.toml").write_text(BENCH_CONFIG.replace("max_flow", "maxflow"))
     assert "maxflow" in cli("check", "--config", "typo.toml", status=2).stderr
+
+
+def test_a_model_that_does_not_load_is_a_warning(built):
+    built.edit("enabled = false", 'model = "absent"')
+    findings = run_check(built)
+    assert (findings["forecast"]["verdict"], failures(findings)) == ("warning", {})
