@@ -30,6 +30,8 @@ class PersonFile(Person):
 def load_person(path: Path) -> Person:
     """Without a prescribed flow in the file, one is titrated."""
     figures = vars(load_toml(path, PersonFile)).copy()
+    if figures == vars(PersonFile()):
+        raise InputError(f"{path} gives no figures of a patient, such as shunt = 0.05")
     del figures["format"]
     person = replace(Person(**figures), name=figures["name"] or path.stem)
     try:

@@ -187,6 +187,7 @@ def test_a_patient_file_without_a_flow_is_titrated(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("", "no figures"),
         ("shunt = 20", "shunt.*0.5"),
         ("shunt = nan", "shunt"),
         ("shunt = true", "shunt"),
