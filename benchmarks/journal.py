@@ -64,7 +64,7 @@ def main() -> None:
         path = Path(folder, "journal.db")
         with timed("Writing a day"), closing(Store(JournalSettings(path=path))) as store:
             store.prepare()
-            store.append(entries, clock_set=True)
+            store.append(entries)
         repeat_the_day(path)
         print(f"Size over {DAYS} days: {path.stat().st_size / DAYS / 1e6:.2f} MB a day")
         for days in (1, DAYS):

@@ -1,6 +1,7 @@
 """Reads a journal, even while the service writes it, and never changes it."""
 
 import json
+import os
 import sqlite3
 import zlib
 from bisect import bisect_right
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from math import inf
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, NamedTuple
 
 from controller.journal import codec, minutes, schema
@@ -103,11 +105,16 @@ class Journal:
 def open_journal(path: Path) -> Iterator[Journal]:
     """The journal as it stood when it was opened."""
     try:
-        path.open("rb").close()
-    except PermissionError as error:
-        raise InputError(f"you may not read {path}: join the service's group, or use sudo") from error
+        is_file = S_ISREG(path.stat().st_mode)
+        readable = os.access(path, os.R_OK)
+    except PermissionError:
+        is_file, readable = True, False
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if not is_file:
+        raise InputError(f"{path} is not a file: name the journal itself")
+    if not readable:
+        raise InputError(f"you may not read {path}: join the service's group, or use sudo")
     # With no log beside it, nobody is writing. Opened as immutable, it needs no side files, which the
     # reader may have no right to make and the service would have no right to write.
     real = path.resolve()

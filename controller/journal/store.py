@@ -1,7 +1,6 @@
 """The open journal file, as its one writer sees it. Every call here may block or fail."""
 
 import json
-import os
 import platform
 import sqlite3
 import zlib
@@ -9,11 +8,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
-from itertools import count
-from pathlib import Path
 from typing import NamedTuple
 
 from controller.journal import codec, minutes, schema
+from controller.journal.damage import Damaged, Inspection
 from controller.journal.settings import JournalSettings
 from controller.journal.timeline import Span
 from safety.decision import Decision
@@ -45,6 +43,7 @@ class Entry(NamedTuple):
     decision: Decision
     prescription: Prescription
     unix_s: float
+    clock_set: bool
     notes: Sequence[Note] = ()
     checkpoint: Checkpoint | None = None
 
@@ -63,17 +62,18 @@ class Store:
         # SQLite gives its side files the mode of this one.
         if not self._path.exists():
             self._path.touch(mode=0o640)
-        self._file = self._path.stat()
         self._database = sqlite3.connect(self._path, timeout=1)
         self._span: Span | None = None
         self._states: dict[codec.State, int] = {}
+        self._as_left: tuple[int, int] | None = None
+        self._inspection: Inspection | None = None
 
     def prepare(self) -> None:
         database = self._database
         is_new = not database.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]
         if not is_new:
             schema.require_journal(database, self._path)
-        if self._file.st_mode & 0o027:
+        if self._path.stat().st_mode & 0o027:
             self._path.chmod(0o640)
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = FULL")  # or a power cut could take back minutes
@@ -82,22 +82,34 @@ class Store:
         if is_new:
             database.executescript(schema.TABLES)
         self._states = {codec.State(*row[1:]): row[0] for row in database.execute("SELECT * FROM states")}
+        self._as_left = self._stamp()
 
-    def append(self, entries: Sequence[Entry], clock_set: bool, last_notes: Sequence[Note] = ()) -> None:
+    def append(self, entries: Sequence[Entry], last_notes: Sequence[Note] = ()) -> None:
         """One transaction. After an error this store is not to be used again."""
-        if not os.path.samestat(self._file, self._path.stat()):
-            raise OSError("the file was replaced")
+        # SQLite would go on writing, unaware, to a file that was deleted or scribbled on.
+        if self._stamp() != self._as_left:
+            raise OSError("something else changed the file")
+        if self._inspection and self._inspection.found_damage:
+            raise Damaged
         with self._database:
             first = schema.next_second(self._database)
             for second, entry in enumerate(entries, first):
-                self._insert(second, entry, clock_set)
+                self._insert(second, entry)
             self._note(first + len(entries), last_notes)
+        self._as_left = self._stamp()
+        self._inspection = self._inspection or Inspection(self._path)
 
     def close(self) -> None:
+        if self._inspection:
+            self._inspection.stop()
         self._database.close()
 
-    def _insert(self, second: int, entry: Entry, clock_set: bool) -> None:
-        late_ms, reading = self._place(second, entry, clock_set), codec.encode_reading(entry.reading)
+    def _stamp(self) -> tuple[int, int]:
+        status = self._path.stat()
+        return status.st_ino, status.st_mtime_ns
+
+    def _insert(self, second: int, entry: Entry) -> None:
+        late_ms, reading = self._place(second, entry), codec.encode_reading(entry.reading)
         command, state, *forecast_and_digest = codec.Outcome.of(entry.decision)
         self._add(
             "seconds", (second, late_ms, *reading, command, self._state_id(state), *forecast_and_digest)
@@ -111,15 +123,15 @@ class Store:
         if place == minutes.SECONDS - 1:
             self._add("minutes", (minute, minutes.summarise(self._database, minute)))
 
-    def _place(self, second: int, entry: Entry, clock_set: bool) -> int:
+    def _place(self, second: int, entry: Entry) -> int:
         """How late this second is in its span, which is a new one if the last does not describe it."""
         span, time_ms = self._span, round(entry.reading.time * 1000)
-        if span and (span.clock_set, span.prescription) == (clock_set, entry.prescription):
+        if span and (span.clock_set, span.prescription) == (entry.clock_set, entry.prescription):
             late_ms = time_ms - span.time_ms - (second - span.first) * 1000
             if abs(late_ms) < 900 and abs(entry.unix_s - span.unix_s - (second - span.first)) < CLOCK_STEP_S:
                 return late_ms
         run = span.run if span else second
-        self._span = Span(second, run, time_ms, round(entry.unix_s), clock_set, entry.prescription)
+        self._span = Span(second, run, time_ms, round(entry.unix_s), entry.clock_set, entry.prescription)
         self._add("spans", (*self._span[:5], json.dumps(asdict(entry.prescription))))
         return 0
 
@@ -147,13 +159,3 @@ class Store:
             run("DELETE FROM events WHERE second < ?", (cut,))
             run("DELETE FROM minutes WHERE id < ?", (cut // minutes.SECONDS,))
             run("DELETE FROM spans WHERE id < (SELECT max(id) FROM spans WHERE id <= ?)", (cut,))
-
-
-def set_aside(path: Path) -> Path:
-    """Rename a damaged journal and its side files, to a name that nothing else has."""
-    names = (path.with_name(f"{path.stem}.damaged-{number}{path.suffix}") for number in count(1))
-    aside = next(name for name in names if not name.exists())
-    for suffix in ("-wal", "-shm", ""):
-        if (part := Path(f"{path}{suffix}")).exists():
-            part.rename(f"{aside}{suffix}")
-    return aside

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from controller.journal.clock import clock_is_set
 from controller.journal.codec import rounded
+from controller.journal.damage import is_damage, set_aside
 from controller.journal.settings import JournalSettings
-from controller.journal.store import Checkpoint, Entry, Note, Store, set_aside
+from controller.journal.store import Checkpoint, Entry, Note, Store
 from safety.decision import Decision
 from safety.events import Event
 from safety.reading import Reading
@@ -24,7 +25,6 @@ BATCH_S = 3.0  # with the write itself, a power cut then takes under 5 s
 BACKLOG_S = 3600  # a disk fault shorter than this loses nothing
 SLOW_S = 15
 CHECKPOINT_S = 3600
-DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class Recorder:
@@ -47,7 +47,9 @@ class Recorder:
             detail["model"] = self._model = forecaster.checksum
         self._notes.append(Note(event.kind.value, detail))
 
-    def step(self, controller: "Controller", reading: Reading, unix_s: float) -> Entry:
+    def step(
+        self, controller: "Controller", reading: Reading, unix_s: float, clock_set: bool = True
+    ) -> Entry:
         checkpoint = None
         if self.after_gap or self._since_checkpoint_s >= CHECKPOINT_S:
             checkpoint = Checkpoint(controller.snapshot(), self._model, self.after_gap)
@@ -56,7 +58,7 @@ class Recorder:
         reading = rounded(reading)
         decision = controller.step(reading)
         notes, self._notes = self._notes, []
-        return Entry(reading, decision, controller.prescription, unix_s, notes, checkpoint)
+        return Entry(reading, decision, controller.prescription, unix_s, clock_set, notes, checkpoint)
 
 
 class JournalWriter:
@@ -68,6 +70,7 @@ class JournalWriter:
         self._recorder = Recorder()
         self._backlog: deque[Entry] = deque()
         self._lost_s = 0
+        self._clock_set = False
         self._store: Store | None = None
         self._error: str | None = None
         self._wants_checkpoint = threading.Event()
@@ -88,7 +91,7 @@ class JournalWriter:
         if has_room and (self._lost_s or self._wants_checkpoint.is_set()):
             self._wants_checkpoint.clear()
             self._recorder.after_gap = True
-        entry = self._recorder.step(controller, reading, time.time())
+        entry = self._recorder.step(controller, reading, time.time(), self._clock_set)
         if not has_room:
             self._lost_s += 1
         elif self._lost_s:
@@ -113,13 +116,15 @@ class JournalWriter:
         self._drop_store()
 
     def _write(self, last_notes: Sequence[Note] = ()) -> None:
+        # It applies to the seconds to come: those that are waiting may date from before it was set.
+        self._clock_set = clock_is_set()
         entries = [self._backlog[index] for index in range(len(self._backlog))]
         try:
             if self._store is None:
                 self._store = Store(self._settings)
                 self._store.prepare()
             if entries or last_notes:
-                self._store.append(entries, clock_is_set(), last_notes)
+                self._store.append(entries, last_notes)
                 if self._error:  # the file may be a new one
                     self._wants_checkpoint.set()
                 self._error = None
@@ -132,7 +137,7 @@ class JournalWriter:
     def _fail(self, error: Exception) -> None:
         path = self._settings.path
         self._error = f"cannot write {path}: {error}"
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE:
+        if is_damage(error):
             with suppress(OSError):
                 self._error = f"{path} was damaged, and is kept as {set_aside(path).name}"
         self._drop_store()

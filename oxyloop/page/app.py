@@ -91,7 +91,7 @@ class _Page:
     def _refresh(self) -> None:
         self._asked_s = time.monotonic()
         try:
-            status = self._ask(Request())
+            status = self._ask(Request(flow=None))
         except InputError as error:
             self._view = {"error": str(error)}
         else:
