@@ -103,6 +103,7 @@ MINORITIES: tuple[tuple[float, Ranges], ...] = (
     (0.2, {"walk_pulse_bpm": (3, 12)}),  # beta blockers or a pacemaker
     (0.15, {"beat_variation_ms": (100, 220)}),  # atrial fibrillation
     (0.2, {"skin_points": (0.3, 2.7)}),  # dark skin
+    (0.15, {"o2_store_l": (10, 18)}),  # those who take ten minutes or more to settle
 )
 DEVICE_BIAS_SD_POINTS = 0.6
 

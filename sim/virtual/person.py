@@ -35,7 +35,7 @@ class Person:
 
     # Stores, which set how fast saturation moves. The last two are in litres of blood that hold as much.
     lung_volume_l: Annotated[float, _within(1, 10)] = 4.0
-    o2_store_l: Annotated[float, _within(1, 12)] = 4.0
+    o2_store_l: Annotated[float, _within(1, 20)] = 4.0
     co2_store_l: Annotated[float, _within(5, 50)] = 15.0
 
     # Breathing

@@ -1,0 +1,73 @@
+"""oxyloop simulate: a virtual trial."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from models.forecaster import Forecaster
+
+from oxyloop.html.pages import check_output
+from oxyloop.terminal import print_json, print_table, progress
+from safety.errors import InputError
+from sim.scenario import load_scenario, parse_duration, shipped_scenarios
+from sim.virtual.cohorts import COHORTS, draw_cohort
+from sim.virtual.person_file import load_person
+
+app = typer.Typer(add_completion=False)
+
+SCENARIOS = ["chores", "walk", "rem", "apnoea", "decline"]
+PATIENTS = 10
+MOST_PATIENTS = 10_000
+
+
+@app.command()
+def simulate(
+    cohort: Annotated[str | None, typer.Option(help=f"{', '.join(COHORTS)}.", show_default="mixed")] = None,
+    patients: Annotated[
+        int | None,
+        typer.Option(min=1, max=MOST_PATIENTS, help="How many to draw.", show_default=str(PATIENTS)),
+    ] = None,
+    patient: Annotated[
+        list[Path] | None, typer.Option(help="A patient file, in place of a cohort. May be repeated.")
+    ] = None,
+    scenario: Annotated[
+        list[str], typer.Option(help=f"A TOML file, or {', '.join(shipped_scenarios())}. May be repeated.")
+    ] = SCENARIOS,
+    duration: Annotated[str | None, typer.Option(help='Run each scenario this long, such as "8 h".')] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Fixes the cohort and all that befalls it.")] = 1,
+    model: Annotated[
+        Path | None, typer.Option(help="A forecaster's folder, in place of the shipped one.")
+    ] = None,
+    steps: Annotated[bool, typer.Option(help="Measure the step response too.")] = True,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="all cores")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="Run on the Dask cluster at this address.")] = None,
+    out: Annotated[Path, typer.Option(help="The HTML report.")] = Path("trial.html"),
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")] = False,
+) -> None:
+    """Run virtual patients under fixed flow, PID alone and the full controller, on identical days."""
+    check_output(out, [*(patient or ()), *map(Path, scenario)])
+    scenarios = {name: load_scenario(name) for name in scenario}
+    if duration is not None:
+        scenarios = {name: each.lasting(parse_duration(duration)) for name, each in scenarios.items()}
+    if patient and (cohort or patients):
+        raise InputError("--patient takes the place of --cohort and --patients: give one or the other")
+    people = [load_person(path) for path in patient or ()]
+    people = people or draw_cohort(cohort or "mixed", patients or PATIENTS, seed)
+    Forecaster(model)  # a refused model stops the trial here, not in every worker
+
+    # These need the lab extra, which --help does not.
+    from oxyloop.trial_report import describe, tables, write_report
+    from sim.trials.trial import Trial, run_trial, summary
+
+    trial = Trial(people, scenarios, seed, model and model.resolve(), steps)
+    with progress("Simulating", sum(task.seconds for task in trial.tasks())) as advance:
+        results = run_trial(trial, advance, jobs, scheduler)
+    figures = summary(results)
+    if as_json:
+        print_json(figures)
+    else:
+        print(describe(trial))
+        for table in tables(figures).values():
+            print_table(*table)
+    write_report(out, results, figures)
+    typer.echo(f"Report: {out}", err=as_json)
