@@ -136,7 +136,8 @@ WORDS = {
     ),
     AlarmCode.SIGNAL_LOST: (
         "There is no oxygen reading.",
-        "Put the probe on a warm finger and check its cable. If it is off on purpose, hold the button.",
+        "Put the probe on a warm finger and check its cable. "
+        "If it is off on purpose, hold down the controller's button or choose Probe off.",
     ),
     AlarmCode.PULSE_SLOW: ("Your pulse is slow.", _GET_HELP),
     AlarmCode.PULSE_FAST: ("Your pulse is fast.", _GET_HELP),

@@ -1,0 +1,1 @@
+"""The fault campaign: every device fault in every scenario, judged by the safety rules."""
