@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench mutate campaign
+.PHONY: demo test lint bench coverage mutate campaign
 
 demo: .venv/base
 	$(BIN)/oxyloop demo
@@ -18,6 +18,18 @@ lint: .venv/dev
 
 bench: .venv/dev
 	@set -e; for script in benchmarks/[a-z]*.py; do echo "== $$script"; $(BIN)/python -m benchmarks.$$(basename $$script .py); done
+
+# The named situations alone must reach every branch. Tracing the random ones would only be slow.
+coverage: .venv/dev
+	$(BIN)/pytest -q tests/safety --ignore tests/safety/test_rules_hold.py \
+		--cov safety --cov-branch --cov-fail-under 100 --cov-report term-missing:skip-covered
+
+mutate: .venv/dev
+	$(BIN)/mutmut run $(MUTMUT)
+	$(BIN)/python -m tests.safety.survivors
+
+campaign: .venv/dev
+	$(BIN)/oxyloop simulate --faults $(if $(OXYLOOP_DATA),--nights $(OXYLOOP_DATA)/nights)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
