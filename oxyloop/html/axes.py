@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from oxyloop.html.pages import duration
 from sim.world import Array
 
 Ticks = Sequence[tuple[float, str]]
@@ -50,10 +51,8 @@ def numbers(low: float, high: float) -> Ticks:
 
 def elapsed(low_s: float, high_s: float) -> Ticks:
     """For an axis of seconds since the start."""
-    step_s = _time_step(high_s - low_s)
-    units = ((DAY_S, "d"), (HOUR_S, "h"), (MINUTE_S, "min"), (1, "s"))
-    unit_s, unit = next(pair for pair in units if step_s >= pair[0])
-    return [(value, f"{value / unit_s:g} {unit}") for value in _multiples(low_s, high_s, step_s)]
+    marks_s = _multiples(low_s, high_s, _time_step(high_s - low_s))
+    return [(value, "-" * (value < 0) + duration(abs(value), units=4) if value else "0") for value in marks_s]
 
 
 def clock(start: datetime) -> Ticker:

@@ -14,13 +14,13 @@ def number(value: float | None, digits: int = 1) -> str:
     return f"{value:,.{digits}f}" if value is not None and isfinite(value) else "\N{EN DASH}"
 
 
-def duration(seconds: float) -> str:
-    """In its two largest units, such as "7 h 5 min"."""
+def duration(seconds: float, units: int = 2) -> str:
+    """In its largest units, such as "7 h 5 min"."""
     minutes, second = divmod(round(seconds), 60)
     hours, minute = divmod(minutes, 60)
     parts = list(zip((*divmod(hours, 24), minute, second), ("d", "h", "min", "s"), strict=True))
     first = next((place for place, (count, _) in enumerate(parts) if count), 3)
-    return " ".join(f"{count} {unit}" for count, unit in parts[first : first + 2] if count) or "0 s"
+    return " ".join(f"{count} {unit}" for count, unit in parts[first : first + units] if count) or "0 s"
 
 
 ENVIRONMENT = Environment(

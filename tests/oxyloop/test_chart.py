@@ -29,7 +29,7 @@ def test_one_second_and_one_gap_in_a_month_still_show():
     (line,) = paths(figure, BLUE)
     assert np.ptp(points(line)[:, 1]) == 100
     assert line.count("M") == 2
-    assert paths(figure, RED) == ["M400.0,114.0H401.0V128.0H400.0z"]
+    assert paths(figure, RED) == ["M397.0,114.0H398.0V128.0H397.0z"]
     assert len(figure) < 40_000
 
 
@@ -65,5 +65,5 @@ def test_bars_are_in_proportion():
 
 def test_times_are_labelled_in_round_units():
     assert axes.clock(datetime(2026, 2, 13, 22, 30))(0, 8 * 3600)[:2] == [(1800, "23:00"), (5400, "14 Feb")]
-    assert axes.elapsed(0, 480)[-1] == (480, "8 min")
+    assert axes.elapsed(90_000, 90_480)[-1] == (90_480, "1 d 1 h 8 min")
     assert [duration(s) for s in (0, 59.6, 3725, 86401)] == ["0 s", "1 min", "1 h 2 min", "1 d"]
