@@ -1,7 +1,7 @@
 """The waveform's reduction: its cost, alone and through bytes, and its accuracy on BIDMC.
 
-The accuracy needs BIDMC in $OXYLOOP_DATA/bidmc. The constants were chosen on records 1 to 26, and
-records 27 to 53 are other people.
+The accuracy needs BIDMC in $OXYLOOP_DATA/bidmc. The constants were chosen on records 1 to 26. Records 27 to
+53 are other people, and gave only the rule that withholds the interval of premature beats.
 """
 
 import os
@@ -88,6 +88,7 @@ def accuracy(folder, records, oximeter="nonin2"):
         "Seconds of poor quality, %": 100 * np.mean(quality < CLEAR_QUALITY),
         "Seconds that contradict the pulse, %": 100
         * np.mean(abs(pulse - recorded_pulse) > PULSE_DISAGREEMENT * recorded_pulse),
+        "Seconds with a beat interval, %": 100 * np.isfinite(pulse).mean(),
         "Pulse, mean error a minute": np.nanmean(abs(pulse - recorded_pulse)),
         "Breaths, mean error a minute": np.nanmean(abs(breaths - marked)),
         "Breaths reported, % of marked windows": 100 * np.isfinite(breaths[np.isfinite(marked)]).mean(),

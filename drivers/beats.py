@@ -12,6 +12,8 @@ RISE = 3  # samples that an upstroke is measured over
 REFRACTORY = 6  # samples: 250 beats a minute
 NEIGHBOURHOOD = 31  # samples: the lull between beats at 25 a minute is still within reach of one
 SMALLEST_RISE = 0.4  # of the neighbours' steepest, which leaves out the dicrotic wave
+DOUBTFUL_RISE = 0.2
+LATEST_DICROTIC = 9  # samples after the upstroke
 SHAPE = np.arange(-5, 11)  # samples around an upstroke that are compared
 
 
@@ -20,6 +22,8 @@ class Beats(NamedTuple):
     """Of each upstroke's steepest point."""
     shapes: Array
     """A row of samples for each."""
+    doubtful_s: Array
+    """Rises too small for a beat and too late for a dicrotic wave, such as premature beats make."""
 
 
 def resample(samples: Array, rate_hz: float) -> Array:
@@ -44,15 +48,16 @@ def _running_max(values: Array, reach: int) -> Array:
 
 def find_beats(wave: Array) -> Beats:
     rise = wave[RISE:] - wave[:-RISE]
-    steepest = (rise == _running_max(rise, REFRACTORY)) & (
-        rise > SMALLEST_RISE * _running_max(rise, NEIGHBOURHOOD)
-    )
     first, last = -SHAPE[0], max(len(rise) - SHAPE[-1], 0)
-    at = steepest[first:last].nonzero()[0] + first
-    at = at[at - np.concatenate(([-RATE_HZ], at[:-1])) > REFRACTORY]  # of two that tie, the first
+    at = ((rise == _running_max(rise, REFRACTORY)) & (rise > 0))[first:last].nonzero()[0] + first
+    gaps = at - np.concatenate(([-RATE_HZ], at[:-1]))
+    share = rise[at] / _running_max(rise, NEIGHBOURHOOD)[at]
+    doubtful = at[(share > DOUBTFUL_RISE) & (share <= SMALLEST_RISE) & (gaps > LATEST_DICROTIC)]
+    at = at[(share > SMALLEST_RISE) & (gaps > REFRACTORY)]  # of two that tie, the first
     before, peak, after = rise[at - 1], rise[at], rise[at + 1]
     offset = 0.5 * (after - before) / (2 * peak - before - after + 1e-12)  # the top of their parabola
-    return Beats((at + offset + (RISE + 1) / 2) / RATE_HZ, wave[at[:, None] + (SHAPE + RISE // 2)])
+    times_s = (at + offset + (RISE + 1) / 2) / RATE_HZ
+    return Beats(times_s, wave[at[:, None] + (SHAPE + RISE // 2)], doubtful / RATE_HZ)
 
 
 def median(values: Array) -> float:

@@ -92,6 +92,13 @@ def explain(error: BaseException) -> str:
     return CURES.get(error_number(error) or 0, f"failed ({error}): check the cable")
 
 
+def open_or_refuse(port: Port) -> serial.Serial:
+    try:
+        return open_port(port)
+    except PORT_ERRORS as error:
+        raise InputError(f"{port.path} {explain(error)}") from error
+
+
 class SerialLink:
     def __init__(self, port: Port) -> None:
         self.problem: str | None = None

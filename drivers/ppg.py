@@ -1,7 +1,7 @@
 """Reduces the PPG to a few rounded numbers. The waveform goes no further than this.
 
-A waveform that has never pulsed, or that sits at zero, is absent: all its features are None, and the oximeter's
-numbers are used without it. One that pulsed and then went flat has a quality of 0, as has noise.
+A waveform that has never pulsed, or that sits at zero, is absent: all its features are None, and the
+oximeter's numbers are used without it. One that pulsed and then went flat has a quality of 0, as has noise.
 """
 
 import math
@@ -20,6 +20,7 @@ FEWEST_BEATS = 4
 FLAT = 1e-4  # of full scale
 NOISE_LIKENESS = 0.5  # picking its steepest rises makes even noise this alike
 CLEAR_QUALITY = 0.3
+UNEVEN = 0.25  # the usual change from one interval to the next, as a share of it
 
 
 class PpgFeatures(NamedTuple):
@@ -84,7 +85,11 @@ class Ppg:
         changes_ms = intervals_ms[1:] - intervals_ms[:-1]
         variation_ms = math.sqrt(changes_ms @ changes_ms / len(changes_ms))
         breaths = self._breathing.update(beats) if length_s > SPAN_S else None
-        return PpgFeatures(amplitude, quality, round(median(intervals_ms)), round(variation_ms), breaths)
+        interval_ms = round(median(intervals_ms))
+        # An oximeter may or may not count premature beats, so their interval would contradict it unfairly.
+        premature = 2 * np.count_nonzero(beats.doubtful_s > times_s[0]) >= len(times_s)
+        unsure = premature or median(np.abs(changes_ms)) > UNEVEN * interval_ms
+        return PpgFeatures(amplitude, quality, None if unsure else interval_ms, round(variation_ms), breaths)
 
 
 def beat_times_s(samples: Array, rate_hz: float) -> Array:

@@ -14,7 +14,7 @@ from drivers.settings import AlicatSettings, Hardware, OximeterSettings, SerialO
 from safety.decision import Decision
 from safety.events import Event
 from safety.prescription import Prescription
-from safety.reading import Reading
+from safety.reading import Flag, Reading
 
 
 @dataclass
@@ -34,6 +34,8 @@ class Rig:
         self._valve_ok, flow_lpm = self.valve.read(now_s)
         purity_percent = self.purity.read(now_s) if self.purity else None
         reading = self.oximeter.read(now_s)
+        if (self.purity and self.purity.problem) or (self.panel and self.panel.problem):
+            reading = reading._replace(flags=reading.flags | Flag.ACCESSORY_FAULT)
         return reading._replace(flow=flow_lpm, purity_percent=purity_percent, valve_ok=self._valve_ok)
 
     def actuate(self, decision: Decision, now_s: float) -> None:

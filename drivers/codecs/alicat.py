@@ -6,8 +6,8 @@ from typing import NamedTuple
 END = b"\r"
 ECHO_TOLERANCE_LPM = 0.011
 
-# The unit, five numbers (more with a totalizer), the gas, then any flags.
-FRAME = re.compile(rb"\s*([A-Z])((?: +[+-]?\d+(?:\.\d+)?){5,}) +([A-Za-z]\S*)((?: +[A-Z]{3})*)\s*")
+# The unit, a meter's four numbers or a controller's five (more with a totalizer), the gas, then any flags.
+FRAME = re.compile(rb"\s*([A-Z])((?: +[+-]?\d+(?:\.\d+)?){4,}) +([A-Za-z]\S*)((?: +[A-Z]{3})*)\s*")
 # The end of a reply to a full-scale query, from a unit that does not count in litres a minute.
 OTHER_UNIT = re.compile(rb"\d +([SN]?(?:CC[MSH]|CF[MHD]|LP[SH]|(?:mL|cm3|m3)/\w+|L/[sh]))\s*\Z")
 
@@ -88,11 +88,15 @@ class Dialect:
 
     def parse(self, line: bytes) -> Frame | None:
         match = FRAME.fullmatch(line)
-        if not match or match[1] != self._unit:
+        if not match or match[1] != self._unit or len(numbers := match[2].split()) < 5:
             return None
-        numbers = match[2].split()
         flow, setpoint = numbers[self.model.flow_at], numbers[self.model.setpoint_at]
         return Frame(float(flow), float(setpoint), match[3], match[4].split())
+
+    def metered_lpm(self, line: bytes) -> float | None:
+        """The flow in a meter's reply, which has no setpoint."""
+        match = FRAME.fullmatch(line)
+        return float(match[2].split()[self.model.flow_at]) if match and match[1] == self._unit else None
 
     def _line(self, command: str) -> bytes:
         return self._unit + command.encode() + END

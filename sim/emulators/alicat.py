@@ -18,6 +18,7 @@ class AlicatEmulator:
         self.model, self.old_firmware = model, old_firmware
         self.setpoint = self.power_up = 0.0
         self.history: deque[float] = deque(maxlen=KEPT_SETPOINTS)
+        self.setpoints_heard = 0
         self.measured: float | None = None
         """The flow that it reports. None follows the setpoint."""
         self.gas, self.unit, self.full_scale = "Air", "SLPM", 20.0
@@ -60,6 +61,7 @@ class AlicatEmulator:
 
     def _set(self, flow_lpm: float) -> None:
         self.history.append(flow_lpm)
+        self.setpoints_heard += 1
         if self.source != b"A":
             self.setpoint = flow_lpm
         if self.source == b"S":

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from sim.emulators.bedside import Bedside
-from sim.world import Moment, Patient
+from sim.world import Patient
 
 SLICES = 10  # a second's bytes go out in this many pieces, cut without regard to frames
 
@@ -31,6 +31,10 @@ class Pty:
         self._device, self._host = os.openpty()  # the host's end is held, or it hangs up between its users
         tty.setraw(self._host)
         os.set_blocking(self._device, False)
+        if name.is_symlink() and str(name.readlink()).startswith(
+            "/dev/pts/"
+        ):  # left by a run that was killed
+            name.unlink()
         name.symlink_to(os.ttyname(self._host))
 
     def fileno(self) -> int:
@@ -51,13 +55,8 @@ class Player:
         self.lock = threading.Lock()
         self._due_s: float | None = None
 
-    def play(self, flow_lpm: float) -> Moment:
-        """Takes one second, without drift."""
-        moment, oximeter, purity = self.bedside.second(flow_lpm)
-        self.stream(oximeter, purity)
-        return moment
-
     def stream(self, oximeter: bytes, purity: bytes) -> None:
+        """Takes one second, without drift, and answers commands meanwhile."""
         self._due_s = self._due_s or time.monotonic()
         for index in range(SLICES):
             with self.lock:
@@ -76,6 +75,8 @@ class Player:
                         name = names[number]
                         if name in self.cables:
                             heard = os.read(self.cables[name].fileno(), 4096)
+                            if not heard:  # a real adapter has been pulled out
+                                self.cables.pop(name).close()
                             self._write(name, self.bedside.emulators[name].receive(heard))
             if time.monotonic() >= deadline_s:
                 return
@@ -86,7 +87,8 @@ class Player:
 
     def unplug(self, name: str) -> None:
         with self.lock:
-            self.cables.pop(name).close()
+            if cable := self.cables.pop(name, None):
+                cable.close()
 
     def close(self) -> None:
         for name in list(self.cables):
@@ -131,4 +133,4 @@ class PtyBench:
 
     def _run(self) -> None:
         while not self._stopping:
-            self._player.play(self.valve.setpoint)
+            self._player.stream(*self.bedside.second(self.valve.setpoint)[1:])

@@ -42,7 +42,18 @@ def test_an_honest_waveform_is_never_marked_bad(case):
     assert seconds[0] == UNKNOWN
     for features in seconds[10:]:
         assert features.quality >= LOWEST_QUALITY
-        assert 60_000 / features.beat_interval_ms == pytest.approx(case["pulse_bpm"], rel=PULSE_DISAGREEMENT)
+    pulses = [60_000 / features.beat_interval_ms for features in seconds if features.beat_interval_ms]
+    assert len(pulses) > (50 if case.get("variation_ms", 0) > 100 else 280)
+    assert pulses == pytest.approx([case["pulse_bpm"]] * len(pulses), rel=PULSE_DISAGREEMENT)
+
+
+@pytest.mark.parametrize("height", [0.25, 0.7])
+def test_bigeminy_is_a_good_signal_with_no_interval_to_contradict_the_oximeter(height):
+    age_s = np.arange(75 * 30) / 75 % 1.4
+    wave = np.exp(-(((age_s - 0.3) / 0.1) ** 2)) + height * np.exp(-(((age_s - 0.8) / 0.1) ** 2))
+    features = Ppg(75).update(0.2 + 0.6 * wave)
+    assert features.quality > LOWEST_QUALITY
+    assert features.beat_interval_ms is None
 
 
 def test_noise_has_a_low_quality_and_no_beats():

@@ -1,4 +1,4 @@
-"""The examples are the makers' and other drivers' bytes, so that an emulator's mistake cannot hide one here."""
+"""The examples are the makers' and other drivers' bytes, so an emulator's mistake cannot hide one here."""
 
 import numpy as np
 import pytest

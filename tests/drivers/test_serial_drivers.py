@@ -166,5 +166,6 @@ def test_purity_is_reported_only_while_gas_flows_and_the_sensor_speaks(only_when
     assert {reading.purity_percent for reading in live(wired, 9)[2:]} == {88.5}
     assert live(wired, 3, flow_lpm=0)[-1].purity_percent is None
     patient.fields["purity_percent"] = None
-    assert live(wired, 5)[-1].purity_percent is None
+    reading = live(wired, 5)[-1]
+    assert (reading.purity_percent, reading.flags, reading.spo2) == (None, Flag.ACCESSORY_FAULT, 90)
     assert "purity sensor is silent" in wired.rig.problems()[0]
