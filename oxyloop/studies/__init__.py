@@ -1,0 +1,1 @@
+"""Five published studies, redone soundly. The service imports none of this."""

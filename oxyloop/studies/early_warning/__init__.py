@@ -1,0 +1,1 @@
+"""Beat-interval variability as a warning of decline. It raises no live alarm."""

@@ -1,0 +1,100 @@
+"""A user's own table, by column."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from oxyloop.studies.harness.splits import Column
+from safety.errors import InputError
+from sim.recordings.names import listing, words
+from sim.recordings.table import Table, number
+from sim.world import Array
+
+MAX_MIB, MAX_ROWS = 32, 200_000
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "?", "."}
+PERSON = r"(person|patient|subject|participant)(id|no|number)?|id|seqn|mrn"
+
+
+class Sheet:
+    """A column is asked for by a pattern for its name, in lower case and without spaces or punctuation."""
+
+    def __init__(self, path: Path, expected: Sequence[str]) -> None:
+        """The header is the line that holds most of the `expected` columns."""
+        self.path = path
+        if path.is_dir():
+            raise self.error("it is a folder, where a table is needed")
+        if path.stat().st_size > MAX_MIB << 20:
+            raise self.error(f"it is over the limit of {MAX_MIB} MiB for a study's table")
+        try:
+            table = Table(path, lambda cells: sum(bool(_matching(cells, each)) for each in expected))
+            rows = list(islice((row for row in table.rows() if "".join(row[1]).strip()), MAX_ROWS + 1))
+        except InputError as error:
+            raise self.error(str(error)) from error
+        if len(rows) > MAX_ROWS:
+            raise self.error(f"it is over the limit of {MAX_ROWS:,} rows for a study's table")
+        rows = [(line, cells) for line, cells in rows if cells != table.header]  # as in joined files
+        self.header = table.header
+        self.lines = [line for line, _ in rows]
+        self._cells = [cells for _, cells in rows]
+        if not rows:
+            raise self.error("it has no rows under its header")
+
+    def error(self, cause: str, row: int | None = None) -> InputError:
+        return InputError(f"{self.path}{'' if row is None else f', line {self.lines[row]}'}: {cause}")
+
+    def find(self, pattern: str) -> int | None:
+        found = _matching(self.header, pattern)
+        if len(found) > 1:
+            names = listing([self.header[column] for column in found])
+            raise self.error(f"the columns {names} seem to be the same thing: rename or remove all but one")
+        return found[0] if found else None
+
+    def require(self, pattern: str, title: str) -> int:
+        column = self.find(pattern)
+        if column is None:
+            raise self.error(f"it has no column named {title}, only {listing(self.header)}")
+        return column
+
+    def named(self, name: str) -> int:
+        """The column that the user named in an option."""
+        return self.require(re.escape(key(name)), repr(name))
+
+    def texts(self, column: int) -> list[str]:
+        """In lower case, and empty where the value is missing."""
+        texts = (" ".join(cells[column].casefold().split()) for cells in self._cells)
+        return ["" if text in MISSING else text for text in texts]
+
+    def is_numeric(self, column: int) -> bool:
+        given = [text for text in self.texts(column) if text]
+        return 2 * int(np.isfinite([number(text) for text in given]).sum()) > len(given)
+
+    def numbers(self, column: int) -> Array:
+        """NaN where the value is missing. Anything else that is no number is refused."""
+        texts = self.texts(column)
+        values = np.array([number(text) for text in texts])
+        for row in np.flatnonzero(np.isnan(values)).tolist():
+            if texts[row]:
+                raise self.error(f"{self.header[column]} is {texts[row][:40]!r}, which is not a number", row)
+        return values
+
+    def people(self, column: int | None) -> Column:
+        """Without a column, each row is a person of its own."""
+        if column is None:
+            return np.arange(len(self.lines))
+        names = self.texts(column)
+        if "" in names:
+            raise self.error(
+                f"{self.header[column]} is empty, so it is not known whose row it is", names.index("")
+            )
+        return np.unique(np.array(names, object), return_inverse=True)[1]
+
+
+def key(name: str) -> str:
+    return "".join(words(name))
+
+
+def _matching(names: Sequence[str], pattern: str) -> list[int]:
+    return [place for place, name in enumerate(names) if re.fullmatch(pattern, key(name))]

@@ -1,0 +1,1 @@
+"""Shunt and V/Q mismatch from two blood gases."""

@@ -1,0 +1,1 @@
+"""Airway obstruction from what is known before spirometry."""

@@ -1,0 +1,105 @@
+"""Who is obstructed, and everything known of them that is not spirometry."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from oxyloop.studies.harness.sheet import PERSON, Sheet, key
+from oxyloop.studies.harness.splits import Column
+from sim.recordings.names import listing
+from sim.world import Array
+
+OBSTRUCTED_BELOW = 0.70
+FEV1, FVC = (rf"(pre)?{name}(pre)?(ml|l|litres|liters)?" for name in ("fev1", "fvc"))
+# Any of these would give the answer away.
+SPIROMETRY = re.compile(r"fev|fvc|fef|^pefr?|mmef|spiro|tiffeneau|^gold|obstruct|^ratio$")
+MOST_LITRES = 15
+MOST_CATEGORIES = 20
+ANSWERS = {
+    **dict.fromkeys(("yes", "y", "true", "1", "1.0"), "yes"),
+    **dict.fromkeys(("no", "n", "false", "0", "0.0"), "no"),
+}
+
+
+class Subjects(NamedTuple):
+    person: Column
+    obstructed: Column
+    features: Array
+    """NaN where a value is missing."""
+    names: list[str]
+    notes: list[str]
+
+
+def read_subjects(
+    path: Path, label: str | None = None, person: str | None = None, drop: Sequence[str] = ()
+) -> Subjects:
+    sheet = Sheet(path, [re.escape(key(label))] if label else [FEV1, FVC])
+    who = sheet.named(person) if person else sheet.find(PERSON)
+    answer = sheet.named(label) if label else None
+    truth = _from_spirometry(sheet) if answer is None else _from_label(sheet, answer)
+    unused = {who, answer, *map(sheet.named, drop)}
+    columns: list[tuple[str, Array]] = []
+    used: list[str] = []
+    left_out: list[str] = []
+    for column, name in enumerate(sheet.header):
+        if column not in unused and key(name):
+            inputs = [] if SPIROMETRY.search(key(name)) else _inputs(sheet, column)
+            columns += inputs
+            (used if inputs else left_out).append(name)
+    if not columns:
+        raise sheet.error("it has no column besides spirometry to predict from")
+    known = np.isfinite(truth)
+    notes = [f"Inputs: {listing(used, 50)}."]
+    if left_out:
+        notes.append(f"Left out as spirometry, constant or free text: {listing(left_out, 50)}.")
+    if who is None:
+        notes.append("Each row is taken for one person.")
+    if not known.all():
+        notes.append(f"Rows left out for want of an outcome: {(~known).sum():,}.")
+    features = np.column_stack([values for _, values in columns])
+    return Subjects(
+        sheet.people(who)[known], truth[known] == 1, features[known], [n for n, _ in columns], notes
+    )
+
+
+def _from_spirometry(sheet: Sheet) -> Array:
+    volumes = (
+        sheet.numbers(sheet.require(pattern, f"{name} (or give --label, a yes-or-no column)"))
+        for pattern, name in ((FEV1, "FEV1"), (FVC, "FVC"))
+    )
+    # No lung holds 15 L or as little as 15 mL, so each value shows its own unit, even written as 2,025.
+    fev1, fvc = (np.where(volume < MOST_LITRES, volume * 1000, volume).round(3) for volume in volumes)
+    for row in np.flatnonzero((fev1 <= 0) | (fvc <= 0) | (fev1 > fvc) | (fvc > 1000 * MOST_LITRES)).tolist():
+        raise sheet.error(
+            f"an FEV1 of {fev1[row]:g} mL with an FVC of {fvc[row]:g} mL is not possible. "
+            "Correct it, or leave the cell empty",
+            row,
+        )
+    return np.where(np.isnan(fev1 + fvc), np.nan, fev1 / fvc < OBSTRUCTED_BELOW)
+
+
+def _from_label(sheet: Sheet, column: int) -> Array:
+    texts = sheet.texts(column)
+    for row, text in enumerate(texts):
+        if text and text not in ANSWERS:
+            raise sheet.error(f"{sheet.header[column]} must be yes or no (or 1 or 0), not {text[:40]!r}", row)
+    return np.array([ANSWERS[text] == "yes" if text else np.nan for text in texts], float)
+
+
+def _inputs(sheet: Sheet, column: int) -> list[tuple[str, Array]]:
+    """A number as it is; words as a column of 0 and 1 for each, or as one column if there are two."""
+    name, texts = sheet.header[column], [ANSWERS.get(text, text) for text in sheet.texts(column)]
+    levels = sorted(set(texts) - {""})
+    if len(levels) < 2:
+        return []
+    if sheet.is_numeric(column):
+        return [(name, sheet.numbers(column))]
+    if len(levels) > MOST_CATEGORIES:
+        return []
+    return [
+        (f"{name}: {level}", np.array([text == level if text else np.nan for text in texts], float))
+        for level in (levels[1:] if len(levels) == 2 else levels)
+    ]

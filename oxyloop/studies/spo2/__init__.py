@@ -1,0 +1,1 @@
+"""SpO2 from instantaneous samples of the PPG and of respiration."""
