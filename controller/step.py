@@ -6,12 +6,10 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 from controller.pid import Pid
-from models.features import Features
 from safety.decision import Decision, Forecast
 from safety.errors import InputError
-from safety.events import Event
+from safety.events import Event, EventKind
 from safety.guard import Guard
-from safety.modes import Mode
 from safety.prescription import Prescription
 from safety.reading import Reading
 
@@ -20,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Forecasts(Protocol):
-    """Any forecaster. One that keeps its history in `features` is included in snapshots."""
+    """Any forecaster. One that also has `dump` and `load` is included in snapshots."""
 
     def update(self, reading: Reading) -> Forecast | None: ...
 
@@ -29,7 +27,7 @@ class Forecasts(Protocol):
 class State:
     guard: Guard
     pid: Pid
-    features: Features | None
+    history: Any
 
     __pydantic_config__: ClassVar[Any] = {"ser_json_inf_nan": "constants"}
 
@@ -45,6 +43,18 @@ class Controller:
         self._guard = Guard.start(prescription, list(need_history))
         self._pid = Pid(prescription.prescribed_flow)
         self._forecaster = None if isinstance(forecast, bool) else forecast
+        if forecast is True:
+            self._load_shipped_model()
+
+    def _load_shipped_model(self) -> None:
+        from models.forecaster import (
+            Forecaster,
+        )  # late, so that the service sets its valve before numpy loads
+
+        try:
+            self._forecaster = Forecaster()
+        except InputError:
+            self.apply(Event(EventKind.FORECAST_REFUSED))
 
     @property
     def prescription(self) -> Prescription:
@@ -71,14 +81,7 @@ class Controller:
         guard.observe(reading)
         forecast = self._forecast(reading)
         try:
-            wanted_lpm = self._pid.update(
-                guard.signal.spo2,
-                forecast,
-                self.flow,
-                guard.prescription,
-                guard.clock.dt_s,
-                integrate=guard.mode is Mode.AUTO and not guard.delivery.in_doubt,
-            )
+            wanted_lpm = self._pid.update(guard, forecast)
         except Exception:  # the guard falls back and alarms
             wanted_lpm = None
         return guard.decide(wanted_lpm, forecast)
@@ -99,21 +102,20 @@ class Controller:
 
     def snapshot(self) -> bytes:
         """The whole state. Only the same release can restore it."""
-        features = getattr(self._forecaster, "features", None)
-        return _codec().dump_json(State(self._guard, self._pid, features))
+        dump = getattr(self._forecaster, "dump", None)
+        return _codec().dump_json(State(self._guard, self._pid, dump and dump()))
 
     @classmethod
     def restore(cls, snapshot: bytes, forecaster: Any = None) -> Self:
         """Go on exactly from a snapshot. The forecaster is used only if one was in use then."""
         try:
             state = _codec().validate_json(snapshot)
+            if state.history is not None and forecaster is not None:
+                forecaster.load(state.history)
         except ValueError as error:
             raise InputError("this release cannot restore that snapshot of the controller") from error
-        controller = cls(state.guard.prescription, forecast=False)
+        controller = cls(state.guard.prescription, forecast=state.history is not None and forecaster)
         controller._guard, controller._pid = state.guard, state.pid
-        if state.features is not None and forecaster is not None:
-            forecaster.features = state.features
-            controller._forecaster = forecaster
         return controller
 
 
