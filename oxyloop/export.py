@@ -13,7 +13,7 @@ from controller.journal.timeline import Span
 from oxyloop.period import local
 from safety.errors import InputError
 from sim.journal import Episode, bounds, extend_episodes, load
-from sim.loop import Advance
+from sim.loop import PROGRESS_EVERY_S, Advance
 
 DAY_S = 86_400
 LONGEST_EDF_DAYS = 100
@@ -67,8 +67,9 @@ def write_csv(journal: Journal, spans: list[Span], path: Path, advance: Advance)
                         *last_cells,
                     )
                 )
-                if second % 1000 == 0:
-                    advance(1000)
+                if (second - span.first + 1) % PROGRESS_EVERY_S == 0:
+                    advance(PROGRESS_EVERY_S)
+            advance(span.length_s % PROGRESS_EVERY_S)
 
 
 def write_edf(journal: Journal, spans: list[Span], path: Path, advance: Advance) -> None:

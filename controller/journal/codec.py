@@ -22,7 +22,7 @@ SCALES = {
 }
 COMMAND_SCALE = 100
 FORECAST_SCALE = 10
-LARGEST = 3000  # nonsense in every field, and at a scale of 10 it still fits two bytes
+LARGEST = 2**15 - 1  # two bytes, and nonsense at any of the scales
 
 Integers = tuple[int | None, ...]
 
@@ -110,4 +110,4 @@ class Outcome(NamedTuple):
 
 def _scaled(value: Any, scale: int) -> int | None:
     number = number_within(value, float("-inf"), float("inf"))
-    return None if number is None else round(max(-LARGEST, min(number, LARGEST)) * scale)
+    return None if number is None else round(max(-LARGEST, min(number * scale, LARGEST)))

@@ -12,17 +12,14 @@ COLUMNS = ("spo2", "pulse", "flow", "command", "state")
 MISSING = -(2**15)
 TYPES = ("h", "h", "h", "h", "i")
 
-_SELECT = "SELECT {} FROM seconds WHERE id >= ? AND id < ?".format(
-    ", ".join(f"coalesce({column}, {MISSING})" for column in COLUMNS)
-)
+_SELECT = f"SELECT id, {', '.join(COLUMNS)} FROM seconds WHERE id >= ? AND id < ?"
 _LAYOUT = struct.Struct("<" + "".join(f"{SECONDS}{code}" for code in TYPES))
-_MOST = (2**15 - 1,) * 4 + (2**31 - 1,)
 
 
 def summarise(database: sqlite3.Connection, minute: int) -> bytes:
-    """Column after column. A minute that is not over yet is padded."""
-    rows = database.execute(_SELECT, (minute * SECONDS, (minute + 1) * SECONDS)).fetchall()
-    rows += [(MISSING,) * len(COLUMNS)] * (SECONDS - len(rows))
-    columns = zip(zip(*rows, strict=True), _MOST, strict=True)
-    values = (max(MISSING, min(value, most)) for column, most in columns for value in column)
+    """Column after column. Seconds that are yet to come are MISSING."""
+    first = minute * SECONDS
+    values = [MISSING] * (len(COLUMNS) * SECONDS)
+    for second, *row in database.execute(_SELECT, (first, first + SECONDS)):
+        values[second - first :: SECONDS] = [MISSING if value is None else value for value in row]
     return zlib.compress(_LAYOUT.pack(*values))

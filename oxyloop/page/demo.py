@@ -15,6 +15,7 @@ from sim.virtual.patient import VirtualPatient
 from sim.virtual.person import Person
 from sim.world import Array, Moment
 
+SEED = 1
 WALK_S = 180
 EARLIER_WALK_AT_S = 1500
 MEMORY_S = 900  # after this long, a body has forgotten where it started
@@ -55,7 +56,7 @@ class Walker:
             {"kind": "walk", "start": f"{at - origin_s} s", "duration": f"{WALK_S} s"} for at in self._walks_s
         ]
         patient = VirtualPatient(
-            self._person, Scenario.model_validate({"duration": "1 day", "episode": walks}), 1
+            self._person, Scenario.model_validate({"duration": "1 day", "episode": walks}), SEED
         )
         for flow_lpm in self._flows_lpm:
             patient.step(flow_lpm)
