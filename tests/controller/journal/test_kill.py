@@ -1,5 +1,6 @@
 """Real processes, killed and starved of disk."""
 
+import os
 import random
 import resource
 import signal
@@ -14,7 +15,7 @@ from safety.alarm_table import AlarmCode
 from tests.controller.journal.support import seconds_in, verified
 from tests.controller.support import alarms, home_in
 
-SERVICE_KILLS = 4
+SERVICE_KILLS = int(os.environ.get("OXYLOOP_KILLS", "4"))  # each takes about five seconds
 WRITER_KILLS = 50
 # It commits without a rest, so that most kills land inside a write. Forking saves the imports.
 HAMMER = """
