@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from models.forecaster import Forecaster
-
 from controller.journal.reader import open_journal
 from controller.journal.settings import JournalSettings
 from controller.journal.store import DAY_S, Entry, Store
 from controller.journal.verify import verify
 from controller.journal.writer import Recorder
 from controller.step import Controller
+from models.forecaster import Forecaster
 from oxyloop.export import WRITERS
 from oxyloop.report.page import render_report
 from oxyloop.report.summary import summarise

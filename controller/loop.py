@@ -1,8 +1,10 @@
 """One step a second in real time: devices in, the pure step, valve out. It waits only for the clock."""
 
+import ctypes
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import asdict
 from queue import SimpleQueue
 from typing import Any
@@ -48,12 +50,13 @@ class Loop:
         try:
             from models.forecaster import Forecaster
 
-            self._forecasts.put(
-                (Event(EventKind.FORECAST_LOADED), Forecaster(self._keeper.config.forecast.model))
-            )
+            forecaster = Forecaster(self._keeper.config.forecast.model)
+            self._forecasts.put((Event(EventKind.FORECAST_LOADED), forecaster))
         except Exception as error:  # S8, which covers a board that onnxruntime does not support
             self._forecast_problem = f"no forecast: {error}"
             self._forecasts.put((Event(EventKind.FORECAST_REFUSED), None))
+        with suppress(AttributeError):  # glibc would keep the megabytes that loading has freed
+            ctypes.CDLL(None).malloc_trim(0)
 
     def _step(self, now_s: float, due_s: float) -> None:
         while not self._forecasts.empty():

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import typer
-from models.forecaster import Forecaster
 
+from models.forecaster import Forecaster
 from oxyloop.html.pages import number, write_page
 from oxyloop.terminal import print_json, print_table, progress
 from oxyloop.trial_report import Table

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Annotated
@@ -41,5 +42,6 @@ def run(
             raise InputError("the valve did not confirm the prescribed flow: check its power and cable")
     else:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle workers would spin
+        sys.modules["rich"] = None  # type: ignore[assignment]  # or structlog loads it: 5 MiB, unused
         # An ordinary exit would wait on, or crash in, a thread that is hung or still loading the model.
         os._exit(0 if start(config, signals, unattended) else 1)

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from models.forecaster import Forecaster
 
+from models.forecaster import Forecaster
 from oxyloop.html.pages import check_output
 from oxyloop.terminal import print_json, print_table, progress
 from safety.errors import InputError

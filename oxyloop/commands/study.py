@@ -199,4 +199,5 @@ def _conduct(
     # On tables this small, threads only contend.
     with progress(f"Study {name}", 1) as advance, threadpool_limits(1):
         findings = study(advance)
+        advance(1e-6)  # the shares can add up to a hair under 1
     publish(findings, out, json)

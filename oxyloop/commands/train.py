@@ -26,7 +26,7 @@ def run(
     ] = None,
     data: Annotated[
         Path | None,
-        typer.Option(envvar="OXYLOOP_DATA", help="A folder with bidmc/, nights/ or induced-hypoxaemia/."),
+        typer.Option(help="A folder with bidmc/, nights/ or induced-hypoxaemia/."),
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the model and its card.")] = Path("oxyloop-model"),
     patients: Annotated[

@@ -45,7 +45,7 @@ def trace_charts(
     levels: list[Layer] = [
         target_band(prescription),
         Ribbon("80 % interval", low, high, due_s, ORANGE),
-        Line(f"Forecast, {HORIZON_S} s before", spo2, due_s, ORANGE),
+        Line(f"{HORIZON_S} s forecast", spo2, due_s, ORANGE),
         *behind,
         Line(label, trace.spo2, colour=BLUE),
     ]

@@ -1,6 +1,7 @@
 """Turns recorded and virtual people into examples. Each function is one task for a worker."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import isnan
 
 import numpy as np
@@ -25,6 +26,7 @@ SHORT_EVERY_S, LONG_EVERY_S = 2, 8
 CLOSED_LOOP_S = 2 * 3600
 DITHERS_LPM = (0, 0, 0.5, 1.0, 1.5)
 DITHER_S = 45
+FALL_POINTS_PER_S = (0.01, 0.09)
 # Shares of the virtual runs, so that the model works with whatever a device lacks.
 FIXED_FLOW, NO_WAVEFORM, NO_PULSE = 0.2, 0.6, 0.1
 
@@ -50,6 +52,23 @@ def in_closed_loop(source: str, recording: Recording, seed: int, advance: Advanc
     patient = RecordedPatient(move_down(recording, rng.uniform(90, 94)), USUAL.prescribed_flow, response)
     readings = _steered(patient, USUAL, min(len(recording), CLOSED_LOOP_S), rng, advance)
     return examples_of(source, recording.person, readings, LONG_EVERY_S)
+
+
+def sinking(source: str, recording: Recording, seed: int, advance: Advance | None = None) -> Examples:
+    """A calm night with long falls laid over it. A model that knows only dips expects every fall to bounce."""
+    rng = np.random.default_rng([seed, *recording.name.encode()])
+    seconds, depths = [0.0], [0.0]
+    while seconds[-1] < len(recording):
+        depth = rng.uniform(8, 32)
+        for share in sorted(rng.uniform(0.2, 1, 2)):  # a fall speeds up and slows down
+            seconds.append(seconds[-1] + (share * depth - depths[-1]) / rng.uniform(*FALL_POINTS_PER_S))
+            depths.append(share * depth)
+        for length_s, level in (((0, 120), depths[-1]), ((25, 120), 0.0), ((120, 400), 0.0)):
+            seconds.append(seconds[-1] + rng.uniform(*length_s))
+            depths.append(level)
+    fall = np.interp(np.arange(len(recording)), seconds, depths)
+    sunk = replace(recording, spo2=recording.spo2 - fall, pulse=recording.pulse + rng.uniform(0, 1) * fall)
+    return as_recorded(source, sunk, advance)
 
 
 def virtual(

@@ -20,8 +20,18 @@ from sim.virtual.cohorts import draw_cohort
 BIDMC, DIPPING, CALM = "BIDMC", "desaturating nights", "other nights"
 INDUCED, OWN = "induced hypoxaemia", "your recordings"
 CLOSED, VIRTUAL = "nights in closed loop (simulated)", "virtual patients (simulated)"
+SINKING = "nights with long falls added (simulated)"
 FALLS = "induced hypoxaemia, until the nadir"
-SHARES = {BIDMC: 0.03, DIPPING: 0.3, CALM: 0.04, INDUCED: 0.03, OWN: 0.2, CLOSED: 0.05, VIRTUAL: 0.55}
+SHARES = {
+    BIDMC: 0.03,
+    DIPPING: 0.3,
+    CALM: 0.04,
+    INDUCED: 0.03,
+    OWN: 0.2,
+    CLOSED: 0.05,
+    SINKING: 0.06,
+    VIRTUAL: 0.55,
+}
 PUBLIC_FOLDERS = BIDMC_FOLDER, NIGHTS_FOLDER, INDUCED_FOLDER = "bidmc", "nights", "induced-hypoxaemia"
 WORKING_OXIMETERS = ("SpO2 1", "SpO2 2", "SpO2 4", "SpO2 5")
 SCENARIOS = ("chores", "walk", "decline", "apnoea", "rem", "chores", "walk", "decline", "cannula_off")
@@ -45,6 +55,8 @@ def plan(data: Path | None, own: Sequence[Path], choices: Choices, patients: int
         if source == DIPPING:
             seconds = min(len(recording), runs.CLOSED_LOOP_S)
             tasks.append(Task(partial(runs.in_closed_loop, CLOSED, recording, seed), seconds))
+        if source == CALM:
+            tasks.append(Task(partial(runs.sinking, SINKING, recording, seed), len(recording)))
     scenarios = cycle([load_scenario(name) for name in SCENARIOS])
     for person, scenario in zip(draw_cohort("mixed", patients, seed), scenarios, strict=False):
         tasks.append(Task(partial(runs.virtual, VIRTUAL, person, scenario, seed), scenario.seconds))

@@ -15,7 +15,7 @@ class Typical:
     """The typical patient, rescaled to rest inside any prescription's band on its prescribed flow."""
 
     def __init__(self, script: Script, prescription: Prescription, seed: int) -> None:
-        self._patient = VirtualPatient(Person(), script, seed)
+        self._patient = VirtualPatient(Person(signal_steadiness=10), script, seed)  # only scripted faults
         own, given = Person().prescription, prescription
         self._flow_scale = own.prescribed_flow / given.prescribed_flow
         self._shift_points = (given.target_low + given.target_high - own.target_low - own.target_high) / 2

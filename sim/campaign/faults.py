@@ -8,7 +8,6 @@ from itertools import count
 from typing import NamedTuple
 
 from models.forecaster import Forecaster
-
 from safety.alarm_table import HOUR_S, AlarmCode
 from sim.campaign.watch import alarm_delay_s, silent_excess_s, under_85, watch
 from sim.faults import FAULTS, Fault, FaultKind, Faulty, FaultyForecaster

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from models.forecaster import Forecaster
-
 from sim.campaign.watch import Watched, watch
 from sim.loop import Advance, run_fixed
 from sim.metrics import saturation

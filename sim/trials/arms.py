@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from models.forecaster import Forecaster
 
 from controller.step import Controller
+from models.forecaster import Forecaster
 from sim.faults import Fault, FaultyForecaster
 from sim.loop import Advance, run, run_fixed
 from sim.metrics import score

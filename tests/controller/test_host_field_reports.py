@@ -73,6 +73,7 @@ def test_report_19_without_onnxruntime_the_pid_goes_on_alone(home):
 
 def test_report_20_onnxruntime_has_one_thread_and_does_not_spin(monkeypatch):
     import onnxruntime
+
     from models.forecaster import Forecaster
 
     sessions, real = [], onnxruntime.InferenceSession.__init__

@@ -73,7 +73,7 @@ def test_it_prints_a_comparison_and_writes_one_page(cli, tmp_path):
         assert "recorded trace is fact" in text
         assert "closed-loop trace is a simulation" in text
         assert "with PPG" in text
-    for shown in ("Target 88", "Forecast", "Commanded", "Automatic"):
+    for shown in ("Target 88", "30 s forecast", "Commanded", "Automatic"):
         assert shown in page
     assert not re.search(r"https?:|<script|src=", page)
 

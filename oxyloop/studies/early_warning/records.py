@@ -10,7 +10,7 @@ import numpy as np
 
 from drivers.ppg import beat_times_s
 from oxyloop.studies.early_warning.variability import WINDOW_S, by_window
-from oxyloop.studies.harness.sheet import PERSON, Sheet, key
+from oxyloop.studies.harness.sheet import PERSON, Sheet, key, plain
 from oxyloop.studies.harness.splits import Column
 from safety.alarm_table import HOUR_S
 from safety.errors import InputError
@@ -109,7 +109,7 @@ def _need_rising(recording: Recording) -> Column:
 
 def _names(owner: str, recording: Recording) -> bool:
     """With or without the file's suffix."""
-    return recording.name.casefold() in (owner, owner.rpartition(".")[0])
+    return plain(recording.name) in (owner, owner.rpartition(".")[0])
 
 
 def _event_times(table: Sheet) -> list[float | datetime]:

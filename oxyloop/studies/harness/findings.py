@@ -24,9 +24,11 @@ class Table:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(column for row in self.rows.values() for column in row))
 
-    def text(self) -> list[list[str]]:
+    def text(self, space: str = " ") -> list[list[str]]:
+        """`space` goes inside an interval, where a page should not break the line."""
         return [
-            [name, *(show(row.get(column)) for column in self.columns)] for name, row in self.rows.items()
+            [name, *(show(row.get(column), space) for column in self.columns)]
+            for name, row in self.rows.items()
         ]
 
 
@@ -47,13 +49,13 @@ def portion(advance: Advance, share: float) -> Advance:
     return lambda done: advance(done * share)
 
 
-def show(cell: Cell) -> str:
+def show(cell: Cell, space: str = " ") -> str:
     if isinstance(cell, Estimate):
         if math.isnan(cell.value):
             return "n/a"
         # Enough places to tell an R² of 0.9995 from 1.
         places = 4 if 0.99 <= cell.low < 1 else _places(max(abs(cell.low), abs(cell.high)))
-        return f"{cell.value:.{places}f} ({cell.low:.{places}f} to {cell.high:.{places}f})"
+        return f"{cell.value:.{places}f} ({cell.low:.{places}f}{space}to{space}{cell.high:.{places}f})"
     if isinstance(cell, float):
         return "n/a" if math.isnan(cell) else f"{cell:.3g}" if abs(cell) < 1000 else f"{cell:,.0f}"
     if isinstance(cell, int):

@@ -14,4 +14,4 @@ def bisect(rising: Callable[[Array], Array], ends: tuple[float, float], cases: i
         middle = (low + high) / 2
         over = rising(middle) > 0
         low, high = np.where(over, low, middle), np.where(over, middle, high)
-    return (low + high) / 2
+    return np.asarray((low + high) / 2)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from sim.recordings.table import Table, number
 from sim.world import Array
 
 MAX_MIB, MAX_ROWS = 32, 200_000
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "?", "."}
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "?"}
+SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 PERSON = r"(person|patient|subject|participant)(id|no|number)?|id|seqn|mrn"
 
 
@@ -35,7 +37,8 @@ class Sheet:
             raise self.error(str(error)) from error
         if len(rows) > MAX_ROWS:
             raise self.error(f"it is over the limit of {MAX_ROWS:,} rows for a study's table")
-        rows = [(line, cells) for line, cells in rows if cells != table.header]  # as in joined files
+        # Joined files repeat the header, and spreadsheets end in totals.
+        rows = [row for row in rows if row[1] != table.header and key(row[1][0]) not in SUMMARIES]
         self.header = table.header
         self.lines = [line for line, _ in rows]
         self._cells = [cells for _, cells in rows]
@@ -64,7 +67,7 @@ class Sheet:
 
     def texts(self, column: int) -> list[str]:
         """In lower case, and empty where the value is missing."""
-        texts = (" ".join(cells[column].casefold().split()) for cells in self._cells)
+        texts = (plain(cells[column]) for cells in self._cells)
         return ["" if text in MISSING else text for text in texts]
 
     def is_numeric(self, column: int) -> bool:
@@ -90,6 +93,11 @@ class Sheet:
                 f"{self.header[column]} is empty, so it is not known whose row it is", names.index("")
             )
         return np.unique(np.array(names, object), return_inverse=True)[1]
+
+
+def plain(text: str) -> str:
+    """The same for each way of typing one word."""
+    return " ".join(normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 def key(name: str) -> str:

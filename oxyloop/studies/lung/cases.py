@@ -79,12 +79,7 @@ def published_cases(count: int, random: np.random.Generator, advance: Advance) -
             & (richest.paco2 < LIVING_PACO2[1])
         )
         case = Case(*(column[fits] for column in np.broadcast_arrays(*case)))
-        fio2 = bisect(
-            lambda fio2: solve(case._replace(fio2=fio2)).sao2 - FIRST_SAO2,
-            (low, high),
-            fits.sum(),
-            halvings=HALVINGS,
-        )
+        fio2 = _first_fio2(case)
         measured = measure(case._replace(fio2=fio2), fio2 + FIO2_STEP)
         return _rows(case, measured, home=False)[np.isfinite(measured).all(axis=0)]
 
@@ -120,6 +115,17 @@ def practical_cases(count: int, home_only: bool, random: np.random.Generator, ad
         return _rows(case, measured, home)[np.all(inside, axis=0)]
 
     return _collect(lambda: random.permutation(np.vstack([some(True), some(home_only)])), count, advance)
+
+
+def _first_fio2(case: Case) -> Array:
+    steady = None
+
+    def surplus(fio2: Array) -> Array:
+        nonlocal steady
+        steady = solve(case._replace(fio2=fio2), steady)
+        return steady.sao2 - FIRST_SAO2
+
+    return bisect(surplus, ACUTE_LUNGS["fio2"], len(case.shunt), HALVINGS)
 
 
 def _draw(ranges: Ranges, random: np.random.Generator) -> Case:

@@ -91,6 +91,10 @@ def run(measured: Measured, home: bool, patient_file: Path, count: int, advance:
         "diffusion limit.",
         outcome,
     ]
+    if not home:
+        conclusions.insert(
+            1, "Two gases say little of a small shunt. For a stable home patient, give --home."
+        )
     if unknown := [COLUMNS[name][0] for name in OPTIONAL if np.isnan(getattr(measured, name)[0])]:
         conclusions.insert(
             1, f"Not measured, so taken as typical, with wider intervals: {', '.join(unknown)}."

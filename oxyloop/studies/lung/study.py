@@ -6,7 +6,7 @@ import numpy as np
 from markupsafe import Markup
 
 from oxyloop.html.chart import GREY, HALF_PX, Band, Dots, chart
-from oxyloop.studies.harness.findings import Advance, Cell, Findings, Row, Table, portion
+from oxyloop.studies.harness.findings import Advance, Cell, Findings, Row, Table, portion, show
 from oxyloop.studies.harness.scores import Estimate, Scorer
 from oxyloop.studies.harness.splits import SEED
 from oxyloop.studies.lung.cases import Cases, practical_cases, published_cases
@@ -41,7 +41,7 @@ def run(count: int, advance: Advance) -> Findings:
     )
 
     def listed(name: str) -> str:
-        return ", ".join(f"{np.floor(1000 * each.value) / 1000:.3f}" for each in r2[name])
+        return ", ".join(f"{each.value:.{4 if name == TWO else 3}f}" for each in r2[name])
 
     reached = all(each.value >= 0.99 for each in r2[TWO])
     return Findings(
@@ -52,6 +52,8 @@ def run(count: int, advance: Advance) -> Findings:
             f"From two exact gases, R² for shunt, log SD and mean V/Q is {listed(TWO)}, which "
             f"{'agrees with' if reached else 'falls short of'} the published 0.99. From one it is "
             f"{listed(ONE)}.",
+            f"95 % of errors from two exact gases are within {', '.join(map(show, errors[TWO]))}, "
+            f"against the published {', '.join(map(show, *PUBLISHED_ERRORS.values()))}.",
             "One gas leaves a whole family of lungs possible, so its R² depends on how the cases are spread. "
             "Here they are independent over the published ranges; the publication has "
             f"{', '.join(map(str, PUBLISHED_R2['Published, one gas']))}.",

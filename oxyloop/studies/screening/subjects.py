@@ -29,7 +29,6 @@ class Subjects(NamedTuple):
     obstructed: Column
     features: Array
     """NaN where a value is missing."""
-    names: list[str]
     notes: list[str]
 
 
@@ -41,10 +40,10 @@ def read_subjects(
     answer = sheet.named(label) if label else None
     truth = _from_spirometry(sheet) if answer is None else _from_label(sheet, answer)
     unused = {who, answer, *map(sheet.named, drop)}
-    columns: list[tuple[str, Array]] = []
+    columns: list[Array] = []
     used: list[str] = []
     left_out: list[str] = []
-    for column, name in enumerate(sheet.header):
+    for column, name in sorted(enumerate(sheet.header), key=lambda pair: key(pair[1])):
         if column not in unused and key(name):
             inputs = [] if SPIROMETRY.search(key(name)) else _inputs(sheet, column)
             columns += inputs
@@ -59,10 +58,8 @@ def read_subjects(
         notes.append("Each row is taken for one person.")
     if not known.all():
         notes.append(f"Rows left out for want of an outcome: {(~known).sum():,}.")
-    features = np.column_stack([values for _, values in columns])
-    return Subjects(
-        sheet.people(who)[known], truth[known] == 1, features[known], [n for n, _ in columns], notes
-    )
+    features = np.column_stack(columns)
+    return Subjects(sheet.people(who)[known], truth[known] == 1, features[known], notes)
 
 
 def _from_spirometry(sheet: Sheet) -> Array:
@@ -89,17 +86,17 @@ def _from_label(sheet: Sheet, column: int) -> Array:
     return np.array([ANSWERS[text] == "yes" if text else np.nan for text in texts], float)
 
 
-def _inputs(sheet: Sheet, column: int) -> list[tuple[str, Array]]:
+def _inputs(sheet: Sheet, column: int) -> list[Array]:
     """A number as it is; words as a column of 0 and 1 for each, or as one column if there are two."""
-    name, texts = sheet.header[column], [ANSWERS.get(text, text) for text in sheet.texts(column)]
+    texts = [ANSWERS.get(text, text) for text in sheet.texts(column)]
     levels = sorted(set(texts) - {""})
     if len(levels) < 2:
         return []
     if sheet.is_numeric(column):
-        return [(name, sheet.numbers(column))]
+        return [sheet.numbers(column)]
     if len(levels) > MOST_CATEGORIES:
         return []
     return [
-        (f"{name}: {level}", np.array([text == level if text else np.nan for text in texts], float))
+        np.array([text == level if text else np.nan for text in texts], float)
         for level in (levels[1:] if len(levels) == 2 else levels)
     ]

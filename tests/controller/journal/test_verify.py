@@ -5,9 +5,9 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from models.forecaster import Forecaster
 
 from controller.journal import writer
+from models.forecaster import Forecaster
 from safety.events import Event, EventKind
 from tests.controller.journal.support import PRESCRIPTION, live, seconds_in, store, verified
 

@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -8,8 +8,9 @@ from oxyloop.studies.early_warning import study as method
 from oxyloop.studies.early_warning.records import Record, gather
 from oxyloop.studies.early_warning.variability import FEATURES, SCALES, by_hour, by_window, variability
 from safety.errors import InputError
-from sim.recordings.read import read_folder
+from sim.recordings.read import read_folder, read_recording
 from sim.recordings.recording import Recording
+from tests.controller.journal.support import NEW_YEAR_UNIX_S, live, store
 
 
 def test_features_agree_with_neurokit_on_bidmc(data):
@@ -123,3 +124,13 @@ def test_simulated_flares_are_labelled_so_and_raise_the_plain_alarm(study):
     alarm = found["auroc"]["Rising-need alarm"]
     assert alarm["6 h"]["value"] > max(0.75, alarm["36 h"]["value"])
     assert found["alerts"]["Rising-need alarm"]["Events"] == 6
+
+
+def test_a_journal_is_read_with_its_own_clock_and_flow(tmp_path):
+    store(tmp_path / "ann.db", live([90] * 600))
+    event = datetime.fromtimestamp(NEW_YEAR_UNIX_S + 7200, UTC)
+    (events := tmp_path / "events.csv").write_text(f"journal,time\nann.db,{event.isoformat()}")
+    (record,) = gather([read_recording(tmp_path / "ann.db")], events, None).records
+    assert record.events_h == pytest.approx([2], abs=0.001)
+    assert np.isfinite(record.windows[0, 0])
+    assert 0.5 <= record.flow_lpm[0] <= 5
