@@ -22,7 +22,7 @@ SPO2 = Role(
     (
         r"sp[o0]2(level|value)?\d?",
         r"(sa[o0]2|osat|(blood)?(o2|oxygen)(level|sat|sats|saturation)|(blood)?oxygen|sats?|saturation)\d?",
-        r".*(sp[o0]2|sao2|oxygensat|o2sat|pulseox).*",
+        r".*(sp[o0]2|sao2|oxygensat|o2sat|pulseox|sauerstoffs).*",
     ),
 )
 PULSE = Role(
@@ -40,6 +40,11 @@ TIME = Role(
     ),
 )
 DATE = Role("date", "--time-column", (r"date|datum|fecha",))
+TIME_PARTS = [
+    Role("time", "--time-column", (name,))
+    for name in ("year", "month", "day", "hour", "min|minute", "sec|second")
+]
+"""Where each has a column of its own."""
 PPG = Role("PPG", "", (r"pleth|ppg", r"pleth.*"))
 RESPIRATION = Role("respiration", "", (r"resp",))
 ECG = Role("ECG", "", (r"ii",))

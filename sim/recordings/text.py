@@ -30,11 +30,13 @@ def read_text(path: Path, choices: Choices) -> Recording:
     sample = [cells for _, cells in islice(table.rows(), SAMPLE_ROWS)]
     if not sample:
         raise InputError("it has column names but no rows of data")
-    clock, when = (None, []) if choices.interval_s else _find_times(table.header, sample, choices)
+    if len(table.header) == 1 and len(sample[0][0].split()) > 1 and names.matches(names.TIME, table.header):
+        raise InputError("its columns are not separated by commas, semicolons, tabs or bars: save it as CSV")
+    clock, stamp_form = (None, "") if choices.interval_s else _find_times(table.header, sample, choices)
     wanted = [place for place in columns if place is not None]
     cells_read, skipped, worded = array("d"), _Tally(), _Tally()
     for line, cells in table.rows():
-        if clock and not clock.add(stamp := " ".join([cells[place] for place in when])):
+        if clock and not clock.add(stamp := stamp_form.format(*cells)):
             if "".join(cells).strip():
                 skipped.add(line, stamp)
             continue
@@ -93,13 +95,18 @@ def _is_data(cells: list[str]) -> bool:
     return 2 * sum(cell[:1].isdigit() for cell in cells) >= sum(map(bool, cells))
 
 
-def _find_times(
-    header: list[str], sample: list[list[str]], choices: Choices
-) -> tuple[Clock | Counter, list[int]]:
-    """How to read the times, and from which columns."""
+def _find_times(header: list[str], sample: list[list[str]], choices: Choices) -> tuple[Clock | Counter, str]:
+    """How to read the times, and the format that makes one from a row's cells."""
+    year, month, day, hour, minute, second = (names.first(role, header) for role in names.TIME_PARTS)
+    dated = names.first(names.DATE, header)
+    date_form = "" if dated is None else f" {{{dated}}}"
+    if None not in (year, month, day):
+        date_form = f" {{{year}}}-{{{month}}}-{{{day}}}"
     clocks = [
         i for i in range(len(header)) if 2 * sum(bool(CLOCK.search(row[i])) for row in sample) >= len(sample)
     ]
+    if choices.time is None and not clocks and None not in (hour, minute, second):
+        return Clock(choices), f"{{{hour}}}:{{{minute}}}:{{{second}}}{date_form}"
     named = names.matches(names.TIME, header)
     if choices.time is None and len(among := [i for i in clocks if i in named or not named]) == 1:
         time: int | None = among[0]
@@ -111,9 +118,8 @@ def _find_times(
             "Name its column with --time-column, or give --interval, the seconds between rows"
         )
     if time not in clocks:
-        return Counter(header[time], choices), [time]
-    day = names.first(names.DATE, header)
-    return Clock(choices), [time] if day is None or day == time else [time, day]
+        return Counter(header[time], choices), f"{{{time}}}"
+    return Clock(choices), f"{{{time}}}" + ("" if dated == time else date_form)
 
 
 def _in_order(time_s: Array, rows: Array, notes: list[str]) -> tuple[Array, Array]:
@@ -123,6 +129,8 @@ def _in_order(time_s: Array, rows: Array, notes: list[str]) -> tuple[Array, Arra
             "many rows share each time, as when a spreadsheet drops the seconds. "
             "Give --interval, the seconds between rows"
         )
+    if shared := int(((steps == 0) & (np.abs(np.diff(rows[:, 0])) > 0)).sum()):
+        notes.append(f"A time repeats with another SpO2 in {shared:,} of its rows. The last one is used.")
     if (steps >= 0).all():
         return time_s, rows
     order = np.argsort(time_s, kind="stable")

@@ -18,7 +18,8 @@ from sim.world import Array
 
 HOUR_S = 3600
 CLOCK = re.compile(
-    r"(\d{1,3}):(\d\d?)(?::(\d\d?))?([.,]\d+)?\s*(?:([ap])\.?\s?m\b\.?)?\s*(?:z\b|(?:utc|gmt)?([-+]\d\d):?(\d\d)?)?",
+    r"(\d{1,3}):(\d\d?)(?::(\d\d?))?([.,]\d+)?\s*(?:([ap])\.?\s?m\b\.?)?"
+    r"\s*(?:z\b|utc|gmt)?(?:([-+]\d\d):?(\d\d)?)?",
     re.IGNORECASE,
 )
 THOUSANDS = re.compile(r"\s*\d{1,3}([.,]\d{3})+\s*")
@@ -45,7 +46,7 @@ class Counter:
         if unit is not None and unit not in UNITS_S:
             raise InputError(f"--time-unit must be ms, s, min, h or d, not {unit!r}")
         self._unit_s = UNITS_S[unit] if unit else None
-        self._values, self._last = array("d"), 0.0
+        self._values, self._last, self._choices = array("d"), 0.0, choices
 
     def add(self, text: str) -> bool:
         value = number(text)
@@ -64,15 +65,34 @@ class Counter:
             notes.append("Its times were taken for a spreadsheet's day numbers.")
             start = SPREADSHEET_EPOCH + timedelta(seconds=round(first * DAY_S)) if first > 2 else None
             return _forwards((values * DAY_S).round(2), notes, dated=first > 2), start
-        if unit_s is None and 1e11 < first < 1e13:
-            unit_s = UNITS_S["ms"]  # since 1970
+        if unit_s is None and (clock := self._as_clock(values)):
+            notes.append("Its times were taken for a clock's digits, ending in hhmmss.")
+            return clock.finish(notes)
+        if unit_s is None:  # since 1970
+            unit_s = next((unit_s for unit_s in (1e-3, 1e-6, 1e-9) if 1e8 < first * unit_s < 1e10), None)
         if unit_s is None and step >= 250:
             raise InputError(
                 f"its times go up by {step:g}, in a unit that is ambiguous: give --time-unit ms or s"
             )
         if unit_s is None:
             notes.append("Its times have no unit and were taken for seconds. --time-unit changes that.")
-        return values * (unit_s or 1), None
+        return (values - first) * (unit_s or 1), None
+
+    def _as_clock(self, values: Array) -> "Clock | None":
+        """A count of seconds would not skip from 59 to 00 at every hundred."""
+        hours, minutes, seconds = values // 10_000 % 100, values // 100 % 100, values % 100
+        dated = bool(values.min() > 1e13)
+        fits = (hours < 24) & (minutes < 60) & (seconds < 60) & (values < (1e14 if dated else 1e6))
+        into_next_minute_s = np.abs(np.diff(seconds + 60 * minutes))[np.diff(minutes) != 0]
+        runs_on = (into_next_minute_s <= min(interval(values), 30)).any()
+        if not (fits.all() and (dated or runs_on)):
+            return None
+        clock = Clock(self._choices)
+        stamps = (
+            f"{value // 1e6:.0f} " * dated + "{:.0f}:{:.0f}:{:06.3f}".format(*parts)
+            for value, *parts in zip(values, hours, minutes, seconds, strict=True)
+        )
+        return clock if all(map(clock.add, stamps)) else None
 
 
 class Clock:

@@ -17,6 +17,9 @@ LAYOUTS = {
     "plain": PLAIN,
     "contec": table("DATE,TIME,SPO2,PULSE", "{when:%Y-%m-%d, %H:%M:%S}, {spo2}, {pulse}", 1, (127, 255)),
     "emay": table("Date,Time,SpO2(%),PR(bpm)", "{when:%m/%d/%Y,%I:%M:%S %p},{spo2},{pulse}"),
+    "a column for each part of the time": table(
+        "year,month,day,hour,minute,second,pulse,spo2", "{when:%Y,%-m,%-d,%-H,%-M,%-S},{pulse},{spo2}"
+    ),
     "viatom": table(
         "Time,Oxygen Level,Pulse Rate,Motion,O2 Reminder,PR Reminder",
         "{when:%H:%M:%S %b %d %Y},{spo2},{pulse},0,0,0",
@@ -78,6 +81,11 @@ def test_every_layout_reads_alike_however_it_was_saved(read, layout, habit):
         ("elapsed_ms", "{s}000"),
         ("t", "1771000{s:03}"),
         ("timestamp", "1771000{s:03}000"),
+        ("timestamp", "1771000{s:03}000000000"),
+        ("time", "{when:%H:%M:%S} UTC"),
+        ("time", "{when:%H%M%S}"),
+        ("time", "{when:%Y%m%d%H%M%S}"),
+        ("Hour,Min,Second", "{when:%H,%M,%S}"),
     ],
 )
 def test_times_in_any_form(read, title, time):
@@ -119,6 +127,10 @@ def test_missing_rows_are_a_gap_but_one_late_sample_is_not(read):
     assert_array_equal(spo2, [90, 90, 91, 91, *[92] * 4, 93, 93, 94, 94, *[np.nan] * 8, 95, 95])
 
 
+def test_a_count_with_a_gap_is_not_taken_for_a_clock(read):
+    assert len(read("time,spo2\n" + "".join(f"{s},90\n" for s in (*range(50), *range(100, 150)))).spo2) == 150
+
+
 def test_fast_or_jittery_sampling_gives_one_value_a_second(read):
     assert read("time,spo2\n" + "".join(f"{i / 25},{90 + i // 25}\n" for i in range(75))).spo2.tolist() == [
         90,
@@ -134,6 +146,12 @@ def test_what_was_assumed_is_said(read):
     assert np.isnan(recording.flow).all()
     for remark in ("fraction", "sorted", "line 4", "line 6", "taken for seconds", "breathing"):
         assert remark in " ".join(recording.notes)
+
+
+def test_rows_that_share_a_time_are_not_dropped_in_silence(read):
+    recording = read("time,spo2\n0,90\n0,97\n1,91\n1,98\n2,92\n")
+    assert recording.spo2.tolist() == [97, 98, 92]
+    assert "repeats with another SpO2 in 2" in " ".join(recording.notes)
 
 
 def test_midnight_settles_the_date_order(read):
@@ -191,6 +209,7 @@ def test_pulse_follows_the_chosen_oximeter(read):
     [
         ("", "empty"),
         ("time,spo2\n", "no rows"),
+        ("time spo2\n0 95\n", "not separated by commas"),
         ("0,95,60\n1,95,60\n", "no column names"),
         ("time,pulse,SpO2 alarm\n0,60,88\n", "no SpO2"),
         ("time,spo2\n0,127\n1,0\n", "no SpO2"),
