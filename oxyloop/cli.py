@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from shlex import quote
 
 import typer
 
@@ -60,7 +61,9 @@ def main() -> None:
         extra = next((extra for extra, modules in EXTRAS.items() if missing in modules), None)
         if extra is None:
             raise
-        _fail(f"this needs {missing}. In oxyloop's source folder, run: pip install '.[{extra}]'")
+        extra = "studies" if name == "study" else extra  # it includes lab, so one install will do
+        # pip finds oxyloop installed already, however that was done, and adds only the extra.
+        _fail(f"this needs the {extra} extra. Run: {quote(sys.executable)} -m pip install 'oxyloop[{extra}]'")
 
 
 def _fail(message: str) -> None:

@@ -131,11 +131,21 @@ def test_bad_input_is_named_and_loses_nothing(cli, night, tmp_path, arguments, c
     assert [path.read_text() for path in tmp_path.iterdir()] == [NIGHT]
 
 
-def test_the_demo_needs_no_extra_and_beats_a_fixed_flow(tmp_path):
+def without_extras(folder, *arguments):
     absent = dict.fromkeys(module for modules in EXTRAS.values() for module in modules)
     script = f"import sys; sys.modules.update({absent}); from oxyloop.cli import main; main()"
-    printed = subprocess.check_output([sys.executable, "-c", script, "demo", "--json"], cwd=tmp_path)
-    result = json.loads(printed)
+    command = [sys.executable, "-c", script, *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_a_missing_extra_is_named_with_the_command_that_adds_it(tmp_path):
+    run = without_extras(tmp_path, "replay", write_bidmc(tmp_path, 1, 90, seconds=5)[0])
+    assert run.returncode == 2
+    assert run.stderr.endswith("-m pip install 'oxyloop[lab]'\n")
+
+
+def test_the_demo_needs_no_extra_and_beats_a_fixed_flow(tmp_path):
+    result = json.loads(without_extras(tmp_path, "demo", "--json").stdout)
     assert result["closed_loop"]["in_band_percent"] > result["fixed_flow"]["in_band_percent"]
     assert result["closed_loop"]["min_spo2"] > result["fixed_flow"]["min_spo2"]
     page = (tmp_path / result["chart"]).read_text()
