@@ -83,8 +83,8 @@ class Counter:
         hours, minutes, seconds = values // 10_000 % 100, values // 100 % 100, values % 100
         dated = bool(values.min() > 1e13)
         fits = (hours < 24) & (minutes < 60) & (seconds < 60) & (values < (1e14 if dated else 1e6))
-        into_next_minute_s = np.abs(np.diff(seconds + 60 * minutes))[np.diff(minutes) != 0]
-        runs_on = (into_next_minute_s <= min(interval(values), 30)).any()
+        into_next_minute_s = np.diff(seconds)[np.diff(minutes) != 0] % 60
+        runs_on = (into_next_minute_s == interval(values)).any() and interval(values) <= 30
         if not (fits.all() and (dated or runs_on)):
             return None
         clock = Clock(self._choices)
