@@ -1,9 +1,10 @@
 """What comes before the slow imports: choose the config, and set the valve to the prescribed flow (S9)."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from controller.accepted import last_accepted, save_accepted
 from controller.config import Config, load_for_service
@@ -12,6 +13,7 @@ from drivers.park import park
 from safety.errors import InputError
 
 SAVE_WAIT_S = 0.2
+PARK_WAIT_S = 5.0
 
 
 def start(config_path: Path, signals: SimpleQueue[int], unattended: bool = False) -> bool:
@@ -19,10 +21,8 @@ def start(config_path: Path, signals: SimpleQueue[int], unattended: bool = False
     config, refusal = _starting_config(config_path)
     flow_lpm = config.prescription.prescribed_flow
     with claim(config):
-        saving = threading.Thread(target=_try_to_save, args=(config_path, config), daemon=True)
-        saving.start()
-        saving.join(SAVE_WAIT_S)
-        parked = park(config.valve, flow_lpm)
+        _within(SAVE_WAIT_S, lambda: _try_to_save(config_path, config))
+        parked = _park(config, tries=1)
         if refusal and not unattended:
             outcome = "is at" if parked else "did not confirm"
             raise InputError(f"{refusal}\nThe valve {outcome} the last accepted flow, {flow_lpm:g} L/min.")
@@ -41,7 +41,32 @@ def park_only(config_path: Path) -> bool:
 
 def park_firmly(config: Config) -> bool:
     """Twice if need be: no loop follows to repeat a command that was lost."""
-    return any(park(config.valve, config.prescription.prescribed_flow) for _ in range(2))
+    return _park(config, tries=2)
+
+
+def _park(config: Config, tries: int) -> bool:
+    order = (config.valve, config.prescription.prescribed_flow, config.state_folder)
+    return _within(PARK_WAIT_S, lambda: any(park(*order) for _ in range(tries)))
+
+
+def _within(seconds: float, chore: Callable[[], bool | None]) -> bool:
+    """False if it takes longer. A sick disk or adapter can hang any call, and the alarms must still start."""
+    outcomes: SimpleQueue[bool | Exception] = SimpleQueue()
+
+    def work() -> None:
+        try:
+            outcomes.put(bool(chore()))
+        except Exception as error:
+            outcomes.put(error)
+
+    threading.Thread(target=work, name="start or stop", daemon=True).start()
+    try:
+        outcome = outcomes.get(timeout=seconds)
+    except Empty:
+        return False
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 def _starting_config(config_path: Path) -> tuple[Config, str | None]:
@@ -54,5 +79,5 @@ def _starting_config(config_path: Path) -> tuple[Config, str | None]:
 
 
 def _try_to_save(config_path: Path, config: Config) -> None:
-    with suppress(OSError):  # the running service tries again, and reports it
+    with suppress(Exception):  # the running service tries again, and reports it
         save_accepted(config_path, config)

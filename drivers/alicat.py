@@ -8,7 +8,7 @@ from pathlib import Path
 import serial
 
 from drivers import link
-from drivers.codecs.alicat import END, MODELS, OTHER_UNIT, Dialect, Frame
+from drivers.codecs.alicat import END, LITRES, MODELS, OTHER_UNIT, Dialect, Frame
 from drivers.devices import Delivery
 from drivers.settings import AlicatSettings
 from drivers.silence import Silence
@@ -18,7 +18,9 @@ SETTLED_LPM = 0.05
 SMALL_MOVE_LPM = 0.25
 LONGEST_LINE = 200
 PARK_ATTEMPTS = 3
-ADVICE = "check its power, and that `driver`, `baud` and `unit_id` match it"
+MEMO_WAIT_S = 0.5
+ASK_UNIT_S = 30  # a reply can be lost, and the unit can be changed on the valve's own keys
+ADVICE = "check its power, and that `port`, `driver`, `baud` and `unit_id` match it"
 
 
 def _port(settings: AlicatSettings) -> link.Port:
@@ -39,9 +41,11 @@ class PowerUpMemo:
     def holds(self, flow_lpm: float) -> bool:
         return self._saved == self._line(flow_lpm)
 
-    def keep(self, flow_lpm: float) -> None:
+    def keep(self, flow_lpm: float) -> threading.Thread:
         self._saved = self._line(flow_lpm)
-        threading.Thread(target=self._write, name="power-up memo", daemon=True).start()
+        writing = threading.Thread(target=self._write, name="power-up memo", daemon=True)
+        writing.start()
+        return writing
 
     def _line(self, flow_lpm: float) -> bytes:
         return f"{self._valve} {flow_lpm:.2f}\n".encode()
@@ -66,6 +70,7 @@ class Alicat:
         self._fault: str | None = None
         self._wrong_unit: str | None = None
         self._set_up = False
+        self._ask_unit_s = 0.0
         self._to_save_lpm: float | None = None
         self._saving_lpm: float | None = None
 
@@ -78,7 +83,7 @@ class Alicat:
 
     def command(self, flow_lpm: float, now_s: float) -> None:
         setpoint = self._dialect.setpoint(flow_lpm)
-        chores = self._chores(flow_lpm)
+        chores = self._chores(flow_lpm, now_s)
         script: list[bytes | float] = [setpoint, *chores, setpoint] if chores else [setpoint]
         if self._frame and abs(self._frame.flow_lpm - flow_lpm) > SETTLED_LPM:
             script += [SETTLE_S, self._dialect.poll]  # the echo shows the flow before it has moved
@@ -97,6 +102,8 @@ class Alicat:
                 self._frame = frame
             elif unit := OTHER_UNIT.search(line):
                 self._wrong_unit = f"counts in {unit[1].decode()}: set its flow unit to SLPM"
+            elif LITRES.search(line):
+                self._wrong_unit = None
         self._silence.note(now_s, bool(received), self._frame is not None)
         if self._saving_lpm is not None:
             self._finish_saving(self._saving_lpm, refused=b"?" in received)
@@ -110,14 +117,17 @@ class Alicat:
     def close(self) -> None:
         self._link.close()
 
-    def _chores(self, flow_lpm: float) -> list[bytes]:
+    def _chores(self, flow_lpm: float, now_s: float) -> list[bytes]:
         dialect = self._dialect
         if self._frame is None or self._commanded_lpm is None:
             return []
-        if not self._set_up or self._wrong_unit:
-            self._set_up, self._wrong_unit = True, None
+        if not self._set_up:
+            self._set_up, self._ask_unit_s = True, now_s + ASK_UNIT_S
             remedies = dialect.remedies(self._frame, self._commanded_lpm)
             return [*remedies, dialect.unsaved_setpoints, dialect.full_scale]
+        if self._wrong_unit or now_s >= self._ask_unit_s:
+            self._ask_unit_s = now_s + ASK_UNIT_S
+            return [dialect.full_scale]
         if self._fault:
             return dialect.remedies(self._frame, self._commanded_lpm)
         to_save = self._to_save_lpm
@@ -137,8 +147,13 @@ class Alicat:
             self._memo.keep(flow_lpm)
 
 
-def park(settings: AlicatSettings, flow_lpm: float) -> bool:
-    """Sets the flow and waits for the valve to confirm it."""
+def park(settings: AlicatSettings, flow_lpm: float, state_dir: Path | None = None) -> bool:
+    """Sets the flow and waits for the valve to confirm it.
+
+    A BASIS 2 can save only its present flow, and control may never bring that back to the prescribed one.
+    So it is saved here too, if there is a `state_dir` in which to note it.
+    """
+    dialect = Dialect(settings.driver, settings.unit_id)
     try:
         device = link.open_port(_port(settings))
     except link.PORT_ERRORS as error:
@@ -146,7 +161,11 @@ def park(settings: AlicatSettings, flow_lpm: float) -> bool:
             raise link.PortTaken(f"the valve's port {settings.port} {link.explain(error)}") from error
         return False
     try:
-        return _insist(device, Dialect(settings.driver, settings.unit_id), flow_lpm)
+        device.timeout = link.REPLY_TIMEOUT_S
+        parked = _insist(device, dialect, flow_lpm)
+        if parked and state_dir and not dialect.model.saves_by_command:
+            _save(device, dialect, flow_lpm, PowerUpMemo(settings, state_dir))
+        return parked
     except link.PORT_ERRORS:
         return False
     finally:
@@ -154,14 +173,24 @@ def park(settings: AlicatSettings, flow_lpm: float) -> bool:
 
 
 def _insist(device: serial.Serial, dialect: Dialect, flow_lpm: float) -> bool:
-    device.timeout = link.REPLY_TIMEOUT_S
     remedies: list[bytes] = []
     for _ in range(PARK_ATTEMPTS):
         for line in [*remedies, dialect.setpoint(flow_lpm)]:
-            device.reset_input_buffer()
-            device.write(line)
-            frame = dialect.parse(device.read_until(END, LONGEST_LINE))
+            frame = dialect.parse(_exchange(device, line))
         if frame and not frame.fault(flow_lpm):
             return True
         remedies = dialect.remedies(frame, flow_lpm) if frame else []
     return False
+
+
+def _save(device: serial.Serial, dialect: Dialect, flow_lpm: float, memo: PowerUpMemo) -> None:
+    if not memo.holds(flow_lpm):
+        replies = [_exchange(device, line) for line in dialect.power_up(flow_lpm)]
+        if all(reply and b"?" not in reply for reply in replies):
+            memo.keep(flow_lpm).join(MEMO_WAIT_S)
+
+
+def _exchange(device: serial.Serial, line: bytes) -> bytes:
+    device.reset_input_buffer()
+    device.write(line)
+    return device.read_until(END, LONGEST_LINE)

@@ -8,13 +8,15 @@ ECHO_TOLERANCE_LPM = 0.011
 
 # The unit, a meter's four numbers or a controller's five (more with a totalizer), the gas, then any flags.
 FRAME = re.compile(rb"\s*([A-Z])((?: +[+-]?\d+(?:\.\d+)?){4,}) +([A-Za-z]\S*)((?: +[A-Z]{3})*)\s*")
-# The end of a reply to a full-scale query, from a unit that does not count in litres a minute.
+# The end of a reply to a full-scale query, from a unit that counts in litres a minute, and from any other.
+LITRES = re.compile(rb"\d +[SN]?(?:LPM|L/m(?:in)?)\s*\Z")
 OTHER_UNIT = re.compile(rb"\d +([SN]?(?:CC[MSH]|CF[MHD]|LP[SH]|(?:mL|cm3|m3)/\w+|L/[sh]))\s*\Z")
 
+# Not VTM, "no flow found". An open bypass causes it, and would never shut if it stopped the heartbeat.
+# The measured flow shows the same thing.
 FAULTS = {
     b"HLD": "is being held",
     b"EXH": "is being held open",
-    b"VTM": "finds no flow: check the concentrator and the tubing",
     b"OPL": "has shut at its pressure limit",
     b"ADC": "has an internal fault",
     b"MOV": "has a flow over its range",

@@ -148,6 +148,19 @@ os.fsync = lambda _: time.sleep(999)
     os.close(writer)
 
 
+def test_a_valve_whose_port_hangs_on_opening_holds_up_neither_the_start_nor_the_stop(home):
+    fault = """
+import serial, controller.startup
+controller.startup.PARK_WAIT_S = 0.2
+honest = serial.Serial.open
+serial.Serial.open = lambda port: time.sleep(999) if port.port.endswith("valve") else honest(port)
+"""
+    home.start(fault=fault)
+    home.wait(lambda now: now.reading["spo2"] == 80 and now.reading["valve_ok"] == 0)
+    assert home.stop() == 0
+    assert "event=not_parked" in home.log
+
+
 def test_commands_reach_the_loop_and_a_rising_need_outlasts_a_restart(home):
     state = home.folder / "data/journal.db.state"
     state.mkdir(parents=True)

@@ -105,7 +105,6 @@ def test_every_valve_is_set_to_oxygen_released_and_followed(model):
     ("fault", "words"),
     [
         ({"silent": True}, "is silent"),
-        ({"flags": ["VTM"]}, "finds no flow"),
         ({"flags": ["MOV"]}, "over its range"),
         ({"full_scale": 1.0}, "ignores its setpoint"),
         ({"source": b"A", "old_firmware": True}, "not analog"),
@@ -118,6 +117,28 @@ def test_a_valve_that_cannot_deliver_is_never_ok_and_says_why(fault, words):
     valve, deliveries = drive(emulator, [2] * 8)
     assert not any(delivery.ok for delivery in deliveries)
     assert words in valve.problem
+
+
+def test_a_basis_that_finds_no_flow_behind_the_open_bypass_is_given_the_gas(prescription):
+    patient = Shown(flow=0.0)
+    wired, controller = Wired(patient, valve="basis2"), Controller(prescription, forecast=False)
+    wired.bedside.valve.flags = ["VTM"]
+    assert all(reading.valve_ok for reading in live(wired, 3))
+    decisions = controlled(wired, controller, 12)
+    assert decisions[0].heartbeat
+    assert (decisions[-1].heartbeat, decisions[-1].alarms[0]) == (False, (AlarmCode.FLOW_MISMATCH, "high"))
+
+
+def test_a_wrong_unit_is_found_at_any_time_and_stands_until_the_valve_denies_it():
+    wired = Wired(Shown())
+    valve = wired.bedside.valve
+    assert live(wired, 5)[-1].valve_ok
+    valve.unit = "SCCM"
+    assert not live(wired, 31)[-1].valve_ok
+    valve.unit = "S#CM"  # damaged on the way
+    assert not any(reading.valve_ok for reading in live(wired, 40))
+    valve.unit = "SLPM"
+    assert live(wired, 2)[-1].valve_ok
 
 
 def test_an_analog_setpoint_source_is_switched_to_serial():

@@ -68,6 +68,15 @@ def test_parking_fails_plainly_on_an_absent_or_silent_valve(tmp_path):
         assert not park(settings, 2.0)
 
 
+def test_parking_saves_the_power_up_flow_of_a_basis_only_when_it_changes(tmp_path):
+    with PtyBench(Shown(), tmp_path, valve="basis2") as bench:
+        valve, settings = bench.valve, bench.bedside.hardware(bench.ports).valve
+        valve.source = b"U"
+        for flow_lpm, writes in ((2.0, 1), (2.0, 1), (3.0, 2)):
+            assert park(settings, flow_lpm, tmp_path)
+            assert (valve.power_up, valve.power_up_writes, valve.source) == (flow_lpm, writes, b"U")
+
+
 def test_parking_needs_no_numpy():
     script = "import sys, drivers.park; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
