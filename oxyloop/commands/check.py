@@ -41,7 +41,7 @@ def check(
     note(check_config(settings))
     note(check_host(settings))
     if status := running_service(settings):
-        passed = note(check_service(status))
+        passed = note(check_service(status, settings))
     else:
         operator.say("Listening to the devices...")
         passed = note(probe_devices(settings))

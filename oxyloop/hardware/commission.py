@@ -90,6 +90,7 @@ def _check_buzzer(rig: Rig, flow_lpm: float, has_button: bool) -> Finding:
 
 def _check_bypass(rig: Rig, flow_lpm: float) -> Iterator[Finding]:
     """Twice, an odd number of beats apart: a dead Pi may leave the line high or low."""
+    sensor = _proven_flow_sensor(rig, flow_lpm)
     say("Stopping the heartbeat, twice. The bypass should take over and sound its own alarm...")
     delays_s = [_takeover_s(rig, flow_lpm), _takeover_s(rig, flow_lpm)]
     if None in delays_s:
@@ -97,7 +98,7 @@ def _check_bypass(rig: Rig, flow_lpm: float) -> Iterator[Finding]:
         yield judged("bypass", False, seen, "Its timer must follow edges, not a level, and shut that path")
         return
     yield judged("bypass", True, f"It took over within {max(filter(None, delays_s))} s", "")
-    measured_lpm = _bypass_flow_lpm(rig, flow_lpm)
+    measured_lpm = _bypass_flow_lpm(rig, flow_lpm, sensor)
     passed = abs(measured_lpm - flow_lpm) <= min(BYPASS_TOLERANCE_LPM, flow_lpm / 2)
     yield judged("bypass flow", passed, f"{measured_lpm:g} L/min", f"Set its needle valve to {flow_lpm:g}")
     heard = agrees("Is the bypass's own alarm sounding?")
@@ -114,12 +115,26 @@ def _takeover_s(rig: Rig, flow_lpm: float) -> int | None:
     return None
 
 
-def _bypass_flow_lpm(rig: Rig, flow_lpm: float) -> float:
+def _proven_flow_sensor(rig: Rig, flow_lpm: float) -> Gasboard | None:
+    """The purity sensor, if it agrees with the valve's meter.
+
+    Some models read ten times too high, and a bypass set by one would give a tenth of the flow.
+    """
+    if not isinstance(sensor := rig.purity, Gasboard):
+        return None
+    metered_lpm = _hold(rig, flow_lpm, SETTLE_S)[-1].flow
+    if metered_lpm and sensor.flow_lpm and abs(sensor.flow_lpm - metered_lpm) <= BYPASS_TOLERANCE_LPM:
+        return sensor
+    say("The purity sensor's flow differs from the valve's, so it will not measure the bypass.")
+    return None
+
+
+def _bypass_flow_lpm(rig: Rig, flow_lpm: float, sensor: Gasboard | None) -> float:
     """The valve's meter is in the shut path. The purity sensor, before the split, sees both paths."""
-    if isinstance(rig.purity, Gasboard):
+    if sensor:
         for _ in range(SETTLE_S):
             one_second(rig, flow_lpm)
-        if rig.purity.flow_lpm is not None:
-            return rig.purity.flow_lpm
+        if sensor.flow_lpm is not None:
+            return sensor.flow_lpm
     question = "Put a flow meter on the cannula's end of the tube. What does it show, in L/min?"
     return float(typer.prompt(question, type=float, err=True))

@@ -53,6 +53,12 @@ def check_host(config: Config) -> Iterator[Finding]:
     yield judged("system", wide, f"{POINTER_BITS}-bit", cure)
     if wide and config.forecast.enabled:
         yield _check_forecast(config)
+    folder = next(filter(os.path.exists, config.journal.path.parents))
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        cure = "Run this as the service's user, or correct journal.path"
+        yield Finding(
+            "journal", WARNING, f"This user cannot write in {folder}, so nothing would be kept. {cure}."
+        )
     ports = {name: device.port for name, device in config if isinstance(device, PortSettings)}
     for name in sorted(PORT_THIEVES.keys() & _programs() if ports else ()):
         yield Finding("system", WARNING, f"{name} {PORT_THIEVES[name]}")

@@ -10,7 +10,7 @@ from controller.config import Config
 from controller.status import Status
 from drivers.max30102_oximeter import Max30102Oximeter
 from drivers.rig import Rig, open_rig
-from drivers.serial_oximeter import identify
+from drivers.serial_oximeter import PROTOCOLS, identify
 from drivers.settings import SerialOximeterSettings
 from oxyloop.hardware.findings import FAILED, OK, WARNING, Finding
 from safety.alarm_table import Priority
@@ -22,16 +22,22 @@ PROBE_S = 5  # long enough for silence to be noticed, and for a valve to be set 
 def running_service(config: Config) -> Status | None:
     try:
         return ask(config.socket_path)
-    except Unreachable:
+    except Unreachable as error:
+        # Or its locked ports would be blamed on a second instance, with the advice to stop it.
+        if isinstance(error.__cause__, PermissionError):
+            raise
         return None
 
 
-def check_service(status: Status) -> Iterator[Finding]:
+def check_service(status: Status, config: Config) -> Iterator[Finding]:
     """It holds the devices, so its word is taken for them."""
     if status.live:
         yield Finding("service", OK, "It is running, so the devices were asked through it.")
     else:
         yield Finding("service", FAILED, "It has stopped stepping. Run: sudo systemctl restart oxyloop")
+    if status.prescription != config.prescription:
+        cause = "It is still on an earlier prescription than this file's."
+        yield Finding("service", FAILED, f"{cause} Run: sudo systemctl reload oxyloop")
     for problem in status.problems:
         yield Finding("service", FAILED, problem)
 
@@ -65,7 +71,8 @@ def probe_devices(config: Config) -> Iterator[Finding]:
     settings = config.oximeter
     if not isinstance(settings, SerialOximeterSettings) or oximeter.verdict is not FAILED:
         return
-    if os.access(settings.port, os.R_OK | os.W_OK) and (setting := identify(settings.port)):
+    setting = os.access(settings.port, os.R_OK | os.W_OK) and identify(settings.port)
+    if setting and setting != PROTOCOLS[settings.protocol].setting:
         yield Finding("oximeter", FAILED, f"It speaks another protocol. In [oximeter], set {setting}")
 
 

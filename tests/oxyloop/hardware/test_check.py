@@ -108,8 +108,25 @@ def test_a_running_service_is_asked_and_left_alone(built):
     built.open(Server(built.config.socket_path, board))
     findings = run_check(built)
     assert ("service" in findings, "valve" in findings) == (True, False)
+    assert failures(findings) == {}
+    built.edit("max_flow = 5.0", "max_flow = 4.0")
+    assert "systemctl reload" in failures(run_check(built))["service"]
     with pytest.raises(InputError, match="systemctl stop"):
         run_check(built, *COMMISSION)
+
+
+def test_a_service_that_this_user_may_not_ask_is_not_taken_for_stopped(built, monkeypatch):
+    def refuse(link, address):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+    monkeypatch.setattr("socket.socket.connect", refuse)
+    with pytest.raises(InputError, match="use sudo"):
+        run_check(built, *COMMISSION)
+
+
+def test_a_journal_that_cannot_be_written_is_a_warning(built):
+    built.edit('"journal.db"', '"valve.json/journal.db"')
+    assert "cannot write in" in run_check(built)["journal"]["detail"]
 
 
 def test_a_sound_unit_passes_its_commissioning(built):
@@ -172,13 +189,24 @@ def fit_purity_sensor(unit):
 
 
 @pytest.mark.parametrize(
-    ("bypass_lpm", "purity", "failed"), [(2.0, 93, []), (1.0, 93, ["bypass flow"]), (2.0, 75, ["purity"])]
+    ("bypass_lpm", "purity", "scale", "typed", "failed"),
+    [
+        (2.0, 93, 1, "", []),
+        (1.0, 93, 1, "", ["bypass flow"]),
+        (2.0, 75, 1, "", ["purity"]),
+        (2.0, 93, 10, "2\n", []),
+        (0.2, 93, 10, "0.2\n", ["bypass flow"]),
+    ],
 )
-def test_a_purity_sensor_measures_the_bypass_itself(built, monkeypatch, bypass_lpm, purity, failed):
+def test_a_purity_sensor_measures_the_bypass_if_it_agrees_with_the_valve(
+    built, monkeypatch, bypass_lpm, purity, scale, typed, failed
+):
     sensor = GasboardEmulator()
 
     def second():
-        return sensor.emit(purity, built.solenoid.flow_lpm() if built.bypass.held_off() else bypass_lpm)
+        return sensor.emit(
+            purity, scale * (built.solenoid.flow_lpm() if built.bypass.held_off() else bypass_lpm)
+        )
 
     wired = Gasboard.__init__
     link = StreamingLink(sensor, second)
@@ -186,14 +214,15 @@ def test_a_purity_sensor_measures_the_bypass_itself(built, monkeypatch, bypass_l
         Gasboard, "__init__", lambda self, settings, _: wired(self, settings, lambda port: link)
     )
     fit_purity_sensor(built)
-    assert list(failures(run_check(built, *COMMISSION, typed="y\n"))) == failed
+    assert list(failures(run_check(built, *COMMISSION, typed=f"{typed}y\n"))) == failed
 
 
 def test_the_real_command_passes_a_bench_and_names_a_wrong_protocol(tmp_path, cli):
     (tmp_path / "bench.toml").write_text(BENCH_CONFIG)
     (tmp_path / "wrong.toml").write_text(BENCH_CONFIG.replace('"nonin"', '"contec9"'))
     with PtyBench(SteadyPatient(90), tmp_path) as bench:
-        assert "It shows 90 %" in cli("check", "--config", "bench.toml").stdout
+        printed = cli("check", "--config", "bench.toml").stdout
+        assert ("It shows 90 %" in printed, "The model loads" in printed) == (True, True)
         report = json.loads(cli("check", "--config", "wrong.toml", "--json", status=1).stdout)
         assert set(bench.valve.history) == {2.0}
     assert 'set driver = "nonin" with format = 2' in report["findings"][-1]["detail"]
