@@ -67,14 +67,15 @@ class Config(Hardware):
         if missing and not self.bench:
             raise InputError(
                 f"a patient needs a buzzer and a bypass, and the config lacks {', '.join(missing)}. "
-                "With no patient connected, set bench = true on its first line"
+                "With no patient connected, set bench = true, above every [section]"
             )
 
 
 def load_config(path: Path) -> Config:
     """Relative paths in it start from its own folder."""
     config = _anchored(load_toml(path, Config), path.absolute().parent)
-    if config.journal.path.resolve() == path.resolve() or os.path.isdir(config.journal.path):  # noqa: PTH112
+    journal = os.path.realpath(config.journal.path)  # Path.resolve raises on a loop of links
+    if journal == os.path.realpath(path) or os.path.isdir(journal):  # noqa: PTH112
         raise InputError(f"{path}: journal.path must name a file of its own, not {config.journal.path}")
     return config
 

@@ -26,10 +26,10 @@ def load_toml(path: Path, schema: type[T]) -> T:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
     except ValidationError as error:
         raise InputError(f"{path}: " + "; ".join(map(explain, error.errors()))) from error
+    except (ValueError, RecursionError) as error:  # tomllib's own, endless nesting or an endless number
+        raise InputError(f"{path} is not valid TOML: {error}") from error
 
 
 def explain(problem: ErrorDetails) -> str:

@@ -27,6 +27,7 @@ PORT_ERRORS = (OSError, termios.error, ValueError)  # pyserial raises all three
 CURES = {
     errno.ENOENT: "is absent: check the cable, and that brltty has not taken the adapter",
     errno.EACCES: "may not be opened by this user: add the user to the port's group, usually dialout",
+    errno.EPERM: "is a kind of port that the unit does not allow: add a DeviceAllow line to it",
     errno.EBUSY: "is busy: if ModemManager has it, run `systemctl mask --now ModemManager`",
     errno.EWOULDBLOCK: "is locked by another program: stop the other oxyloop",
     errno.ENOTTY: "is not a serial port",

@@ -40,8 +40,9 @@ class Worker(ABC):
         try:
             pause_s = self._work(time.monotonic())
             self._fault = None
-        except (OSError, InputError) as error:
-            self._fault = str(error)
+        except Exception as error:  # of any kind: a thread that died would never reconnect
+            foreseen = isinstance(error, OSError | InputError)
+            self._fault = str(error) if foreseen else f"{self._name} failed: {error!r}"
             self._release()
             pause_s = RETRY_S
         self._turned_s = time.monotonic()

@@ -37,6 +37,8 @@ def path(tmp_path):
         ("data/journal.db", "config.toml", "journal.path"),
         ("data/journal.db", ".", "journal.path"),
         ("data/journal.db", r"a\u0000", "null character"),
+        pytest.param("= 5.0", "= " + "[" * 5000, "not valid TOML", id="endless nesting"),
+        pytest.param("= 5.0", "= " + "5" * 5000, "not valid TOML", id="endless number"),
     ],
 )
 def test_a_mistake_is_refused_by_name(path, old, new, named):
@@ -56,8 +58,8 @@ def test_the_shipped_config_runs_only_once_a_prescription_is_filled_in(path):
         load_for_service(SHIPPED)
     path.write_text(re.sub(r"(?m)^# (\w+ = |\[\w+\]$)", r"\1", SHIPPED.read_text()))
     config = load_for_service(path)
-    assert not (config.bench)
-    assert not (config.bypass_mismatched)
+    assert not config.bench
+    assert not config.bypass_mismatched
 
 
 def test_two_configs_in_one_folder_do_not_collide(path):

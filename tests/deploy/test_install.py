@@ -112,8 +112,8 @@ def test_install_upgrade_and_uninstall_keep_the_config_the_journal_and_a_working
     machine.run("uninstall")
     assert "stop oxyloop.service" in (root / "calls").read_text()
     machine.run("uninstall")
-    assert not (unit.exists())
-    assert not ((root / "opt/oxyloop").exists())
+    assert not unit.exists()
+    assert not (root / "opt/oxyloop").exists()
     assert (config.read_text(), journal.read_text()) == (BENCH_CONFIG, "a year of nights")
 
 

@@ -140,6 +140,16 @@ def test_report_10_failed_transfers_are_retried_and_then_the_chips_are_set_up_ag
     assert running.rig.problems() == []
 
 
+def test_an_error_of_any_kind_is_named_and_the_chips_come_back(running):
+    running.bus.garble = lambda reply: {}["unforeseen"]
+    running.run(3)
+    assert running.readings[-1].valve_ok is False
+    assert "unforeseen" in running.rig.problems()[0]
+    running.bus.garble = bytes
+    assert running.run(20)[-1].spo2 == pytest.approx(90, abs=0.5)
+    assert running.rig.problems() == []
+
+
 def test_report_10_a_brown_out_between_polls_is_noticed(running):
     running.sensor.power_up()
     running.run(12)
