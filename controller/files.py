@@ -38,8 +38,17 @@ def explain(problem: ErrorDetails) -> str:
         return f"unknown key {key}"
     if problem["type"] == "missing":
         return f"{key} is missing"
+    if problem["type"] == "union_tag_not_found":
+        return f"{key}.{_tag_key(problem)} is missing"
+    if problem["type"] == "union_tag_invalid":
+        tags = problem["ctx"]
+        return f"{key}.{_tag_key(problem)} must be one of {tags['expected_tags']}, not {tags['tag']!r}"
     message = problem["msg"].removeprefix("Value error, ")
     return f"{key}: {message}" if key else message
+
+
+def _tag_key(problem: ErrorDetails) -> str:
+    return str(problem["ctx"]["discriminator"]).strip("'")
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o640) -> None:
