@@ -12,8 +12,8 @@ from markupsafe import Markup
 from oxyloop.comparison import RUNS, Scores, alarm_rows, describe, pool, score_pair, score_table
 from oxyloop.html import axes
 from oxyloop.html.chart import GREY, PURPLE, Line
-from oxyloop.html.pages import duration, number, write_page
-from oxyloop.html.trace_charts import trace_charts
+from oxyloop.html.pages import PRIVATE, duration, number, write_page
+from oxyloop.html.trace_charts import EVERY_SECOND_WITHIN_S, trace_charts
 from oxyloop.terminal import print_table
 from safety.prescription import Prescription
 from sim.loop import Advance
@@ -83,7 +83,7 @@ def replay_one(recording: Recording, setup: Setup, advance: Advance | None = Non
     flows = [Line("Recorded (fact)", recording.flow, colour=GREY)]
     draw = partial(trace_charts, pair.closed_loop, prescription, behind, label, x_ticks, flows)
     charts = draw()
-    if len(recording) > 3 * CLOSE_UP_S:
+    if len(recording) > EVERY_SECOND_WITHIN_S:
         heading = Markup("<h3>The lowest {}</h3>").format(duration(CLOSE_UP_S))
         charts += heading + draw(_lowest_stretch(pair.closed_loop.sao2, prescription))
     since = f" from {recording.start:%Y-%m-%d %H:%M:%S}" if recording.start else ""
@@ -123,7 +123,7 @@ def _remarks(recording: Recording, prescription: Prescription, setup: Setup) -> 
         )
     elif median >= max(NEEDS_NO_OXYGEN_PERCENT, prescription.excess_above) and not setup.shadow:
         remarks.append(
-            f"At a median of {median:.0f} % there is little to do but wean. "
+            f"At a median of {median:.0f} % the controller mostly weans. "
             "--move-to 90 makes it stand for a patient on home oxygen."
         )
     if prescription.spo2_offset:
@@ -155,6 +155,7 @@ def write_results(
     write_page(
         out,
         "replay.html",
+        PRIVATE,
         name=name,
         caveat=setup.caveat,
         shadow=setup.shadow,

@@ -25,7 +25,7 @@ SHOWN = {
     "mean_flow_lpm": ("Oxygen used, L/min", 2),
     "travel_lpm_per_min": ("Valve travel, L/min/min", 2),
     "paco2_rise_mmhg": ("Peak PaCO2 rise, mmHg", 1),
-    "alarms_per_night": ("Audible alarms per 8 h", 1),
+    "alarms_per_night": ("Alarms per 8 h", 1),
 }
 STEP_FIGURES = {
     "response_s": ("Response, s", 0),
@@ -130,7 +130,8 @@ def write_report(path: Path, results: Results, summary: Summary) -> None:
             [Dots(ARMS[arm], in_band[arm][order], np.arange(len(order)) + 1, COLOURS[arm]) for arm in Arm],
             x_label="Patients, from the worst served by the full controller",
             y_label="% of time",
-            x_range=(0, len(order) + 1),
+            x_range=(0.5, len(order) + 0.5),
+            x_ticks=lambda low, high: [tick for tick in axes.numbers(low, high) if tick[0] % 1 == 0],
         ),
         worse_off=int((in_band[Arm.FULL] < in_band[Arm.FIXED]).sum()),
         count=len(order),

@@ -4,17 +4,20 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from markupsafe import Markup
 
 from controller.step import Controller
 from oxyloop.comparison import alarm_rows, describe, score_pair, score_table
-from oxyloop.html.chart import GREY, PURPLE, Line
+from oxyloop.html import axes
+from oxyloop.html.chart import BLUE, GREY, PURPLE, Line, Span, chart
 from oxyloop.html.pages import check_output, duration, write_page
-from oxyloop.html.trace_charts import trace_charts
+from oxyloop.html.trace_charts import target_band, trace_charts
 from oxyloop.terminal import print_json, print_table
+from safety.prescription import Prescription
 from sim.emulators.wired import Wired
 from sim.loop import run, run_fixed
 from sim.replay import Pair
-from sim.scenario import load_scenario
+from sim.scenario import Scenario, load_scenario
 from sim.virtual.patient import virtual_patient
 from sim.virtual.person import Person
 
@@ -52,11 +55,9 @@ def demo(
     story = f"A virtual COPD patient, for {duration(scenario.seconds)}. {scenario.description}. " + describe(
         prescription
     )
-    truths = [
-        Line("Fixed flow, true", pair.fixed_flow.sao2, colour=GREY),
-        Line("Closed loop, true", pair.closed_loop.sao2, colour=PURPLE),
-    ]
-    charts = trace_charts(pair.closed_loop, prescription, truths, "Closed loop, oximeter")
+    charts = _truth_chart(pair, scenario, prescription) + trace_charts(
+        pair.closed_loop, prescription, label="What the controller saw"
+    )
     write_page(
         out,
         "demo.html",
@@ -75,3 +76,24 @@ def demo(
     for message, priority, _, first, _ in alarms:
         print(f"After {first}, a {priority} alarm: {message}")
     print(CAVEAT, f"Chart: {out}", sep="\n")
+
+
+def _truth_chart(pair: Pair, scenario: Scenario, prescription: Prescription) -> Markup:
+    (walk,), (lost_probe,) = scenario.bouts([SEED]), scenario.faults
+    events = [
+        Span(walk.start_s, walk.end_s, "Walking", PURPLE),
+        Span(lost_probe.start, lost_probe.start + lost_probe.duration, "Probe off", GREY),
+    ]
+    return chart(
+        "True saturation",
+        [
+            target_band(prescription),
+            Line("Fixed flow", pair.fixed_flow.sao2, colour=GREY),
+            Line("Closed loop", pair.closed_loop.sao2, colour=BLUE),
+        ],
+        y_label="SaO2, %",
+        x_range=(0, scenario.seconds),
+        x_ticks=axes.elapsed,
+        strips={"Event": events},
+        height=200,
+    )

@@ -6,7 +6,7 @@ import typer
 
 from controller.journal.reader import open_journal
 from oxyloop.export import WRITERS
-from oxyloop.html.pages import check_output, duration
+from oxyloop.html.pages import PRIVATE, check_output, duration
 from oxyloop.period import From, To, choose
 from oxyloop.terminal import progress
 
@@ -26,7 +26,7 @@ def export(
     with open_journal(journal) as opened, TemporaryDirectory(dir=out.parent, prefix=".export-") as folder:
         spans, draft = choose(opened, start, end), Path(folder, out.name)
         recorded_s = sum(span.length_s for span in spans)
-        draft.touch(mode=0o640)
+        draft.touch(mode=PRIVATE)
         with progress("Exporting", recorded_s) as advance:
             WRITERS[out.suffix.lower()](opened, spans, draft, advance)
         draft.replace(out)

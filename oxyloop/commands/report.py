@@ -5,7 +5,7 @@ import typer
 
 from controller.files import write_atomically
 from controller.journal.reader import open_journal
-from oxyloop.html.pages import check_output
+from oxyloop.html.pages import PRIVATE, check_output
 from oxyloop.period import From, To, choose
 from oxyloop.report.page import render_report
 from oxyloop.report.summary import summarise
@@ -29,7 +29,7 @@ def report(
         spans = choose(opened, start, end)
         with progress("Reading", sum(span.length_s for span in spans)) as advance:
             summary = summarise(opened, spans, advance)
-    write_atomically(out, render_report(summary, name, journal.name).encode(errors="replace"))
+    write_atomically(out, render_report(summary, name, journal.name).encode(errors="replace"), PRIVATE)
     if as_json:
         print_json(summary.figures())
     else:

@@ -7,7 +7,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from controller.files import write_atomically
 from safety.errors import InputError
+
+PRIVATE = 0o640  # what shows a real patient is no more open than the journal
 
 
 def number(value: float | None, digits: int = 1) -> str:
@@ -45,13 +48,13 @@ def check_output(
         raise InputError(f"--out must end in {' or '.join(suffixes)}, which {path} does not")
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
+    if not all(os.access(each, os.W_OK) for each in (path, path.parent) if each.exists()):
         raise InputError(f"cannot write {path}: permission denied. Give --out another place")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(f"--out would overwrite the input {path}")
 
 
-def write_page(path: Path, template: str, /, **values: object) -> None:
+def write_page(path: Path, template: str, mode: int = 0o666, /, **values: object) -> None:
     check_output(path)
     # A file's name need not be valid Unicode.
-    path.write_text(render(template, **values), encoding="utf-8", errors="replace")
+    write_atomically(path, render(template, **values).encode(errors="replace"), mode)

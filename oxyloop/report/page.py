@@ -159,7 +159,7 @@ def _therapy(days: list[Day]) -> Markup:
     hours = np.array([day.therapy_s / HOUR_S if day.metered_s else nan for day in days])
     whole = np.array([day.is_whole for day in days])
     layers: list[Layer] = [
-        Line("15 h", [rules.GUIDELINE_S / HOUR_S] * 2, (x[0] - 1, x[-1] + 1), GREEN, dashed=True),
+        Line("15 h", [rules.GUIDELINE_S / HOUR_S] * 2, (x[0] - 1, x[-1] + 0.5), GREEN, dashed=True),
         Dots("Whole day", np.where(whole, hours, nan), x, BLUE),
         Dots("Part day", np.where(whole, nan, hours), x, ORANGE),
     ]

@@ -95,6 +95,7 @@ def pick(role: Role, names: Sequence[str], choice: str | None) -> int | None:
         return None
     else:
         found = [i for i, name in enumerate(names) if words(name) == words(choice) or choice == str(i + 1)]
+        found = found or [i for i, name in enumerate(names) if _key(name) == _key(choice)]
         if not found:
             raise InputError(f"{role.option} {choice!r} is not among its columns: {listing(names)}")
     if len(found) > 1:

@@ -8,17 +8,7 @@ import pytest
 from oxyloop.html import axes
 from oxyloop.html.chart import BLUE, RED, Band, Dots, Line, Ribbon, Span, bars, chart
 from oxyloop.html.pages import duration
-
-
-def paths(figure, colour):
-    drawing = ElementTree.fromstring(figure).find("div/svg")
-    return [
-        path.get("d") for path in drawing.iter("path") if colour in (path.get("stroke"), path.get("fill"))
-    ]
-
-
-def points(path):
-    return np.array(re.findall(r"([\d.]+),([\d.]+)", path), float)
+from tests.oxyloop.drawings import paths, points
 
 
 def test_one_second_and_one_gap_in_a_month_still_show():

@@ -1,5 +1,6 @@
 import json
 import re
+import stat
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,10 +9,13 @@ import numpy as np
 import pytest
 
 from oxyloop.cli import EXTRAS
+from oxyloop.html.chart import GREY
+from oxyloop.replay import Setup, replay_one
 from sim.emulators.wired import Wired
-from sim.recordings.patient import RecordedPatient
+from sim.recordings.patient import UNMOVED, RecordedPatient
 from sim.recordings.read import read_folder, read_recording
 from sim.replay import replay
+from tests.oxyloop.drawings import paths, points
 from tests.sim.recordings.support import SPO2, recording, table, write_bidmc
 
 NIGHT = table("time,spo2,pulse", "{when},{spo2},{pulse}")
@@ -68,7 +72,8 @@ def test_all_real_bidmc_records(data, prescription):
 
 def test_it_prints_a_comparison_and_writes_one_page(cli, tmp_path):
     printed = cli("replay", write_bidmc(tmp_path, 1, 84)[2]).stdout
-    page = (tmp_path / "oxyloop-replay-bidmc_01_Signals.html").read_text()
+    chart = tmp_path / "oxyloop-replay-bidmc_01_Signals.html"
+    page = chart.read_text()
     for text in (printed, page):
         assert "recorded trace is fact" in text
         assert "closed-loop trace is a simulation" in text
@@ -76,6 +81,19 @@ def test_it_prints_a_comparison_and_writes_one_page(cli, tmp_path):
     for shown in ("Target 88", "30 s forecast", "Commanded", "Automatic"):
         assert shown in page
     assert not re.search(r"https?:|<script|src=", page)
+    assert not chart.stat().st_mode & stat.S_IRWXO
+
+
+def test_a_long_recording_is_drawn_as_ranges_that_keep_its_lowest_second():
+    spo2 = np.full(4000, 90.0)
+    spo2[2001], spo2[3000:3200] = 72, np.nan
+    charts = replay_one(recording(spo2), Setup(None, {}, UNMOVED, True, None, False)).charts
+    overview, _, close_up, _ = re.findall("<figure>.*?</figure>", charts, re.S)
+    assert "mean and range of each 15 s" in overview
+    (ranges, means), (seconds,) = paths(overview, GREY), paths(close_up, GREY)
+    assert ranges.count("M") == means.count("M") == 2
+    assert np.ptp(points(ranges)[:, 1]) == np.ptp(points(seconds)[:, 1])
+    assert np.ptp(points(means)[:, 1]) == pytest.approx(np.ptp(points(seconds)[:, 1]) / 15, abs=0.2)
 
 
 def test_shadow_decides_but_changes_nothing(cli, night):

@@ -1,4 +1,5 @@
 import json
+import re
 import time
 from dataclasses import replace
 from datetime import date
@@ -7,11 +8,13 @@ import numpy as np
 import pytest
 
 from controller.journal.reader import open_journal
+from oxyloop.html.chart import GREEN
 from oxyloop.report.day import percentile
 from oxyloop.report.page import render_report
 from oxyloop.report.summary import summarise
 from safety.events import Event, EventKind
 from tests.controller.journal.support import NEW_YEAR_UNIX_S, PRESCRIPTION, live, store
+from tests.oxyloop.drawings import paths, points
 
 HOUR_S = 3600
 
@@ -64,6 +67,15 @@ def test_therapy_is_measured_delivery_and_a_part_day_is_not_averaged_in(path):
         1,
         1,
     ]
+
+
+def test_the_guideline_is_drawn_across_the_hours_of_therapy(path):
+    page = render_report(summary_of(store(path, live([90] * 100))), "", "")
+    figure = next(
+        each for each in re.findall("<figure>.*?</figure>", page, re.S) if "Hours of therapy" in each
+    )
+    (guideline,) = paths(figure, GREEN)
+    assert np.ptp(points(guideline)[:, 0]) > 300
 
 
 def test_commanded_flow_alone_is_no_therapy(path):

@@ -172,6 +172,7 @@ def test_one_ambiguous_date_is_not_guessed(read):
     [
         ("time,SpO2 1,SpO2 2\n0,90,95\n", "--spo2-column", {"spo2": "spo2 2"}, 1),
         ("time,SpO2 min,SpO2 max\n0,90,95\n", "--spo2-column", {"spo2": "3"}, 1),
+        ("time,A (%),B(percent)\n0,90,95\n", "--spo2-column", {"spo2": "b"}, 1),
         ("time,oximetry\n0,95\n", "--spo2-column", {"spo2": "oximetry"}, 1),
         ("time,spo2,pulse 1,pulse 2\n0,95,60,70\n", "--pulse-column", {"pulse": "none"}, 1),
         ("n,spo2\n0,95\n1,95\n", "--time-column", {"time": "n"}, 2),
