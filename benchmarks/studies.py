@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from oxyloop.studies import status
-from oxyloop.studies.early_warning.records import beats_from_pulse
+from oxyloop.studies.early_warning.reduce import beats_from_pulse
 from oxyloop.studies.early_warning.variability import by_hour, by_window
 from oxyloop.studies.lung.cases import published_cases
 from oxyloop.studies.screening import study as screening

@@ -17,7 +17,10 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, help="Redo one of 
 Out = Annotated[Path | None, typer.Option(help="The report. Default: oxyloop-study-NAME.html.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Recordings = Annotated[list[Path] | None, typer.Argument(help="Recordings, or folders of them.")]
-ByFolder = Annotated[bool, typer.Option("--by-folder", help="Each folder is one person. Default: each file.")]
+ByFolder = Annotated[
+    bool | None,
+    typer.Option("--by-folder/--by-file", help="What is one person. In a single folder, each file is."),
+]
 Spo2Column = Annotated[str | None, typer.Option(help="Where a recording has several: its name or number.")]
 
 
@@ -25,11 +28,11 @@ Spo2Column = Annotated[str | None, typer.Option(help="Where a recording has seve
 def spo2(
     recordings: Recordings = None,
     table: Annotated[
-        Path | None, typer.Option(help="In place of recordings: person, spo2, ppg and resp, a row a second.")
+        Path | None, typer.Option(help="In place of recordings: person, time_s, spo2, ppg and resp.")
     ] = None,
     ahead: Annotated[int, typer.Option(min=0, max=60, help="Seconds ahead to predict. 0 is now.")] = 1,
     quick: Annotated[bool, typer.Option("--quick", help="Try only the smallest settings.")] = False,
-    by_folder: ByFolder = False,
+    by_folder: ByFolder = None,
     out: Out = None,
     json: Json = False,
 ) -> None:
@@ -60,7 +63,7 @@ def status(
     label: Annotated[str | None, typer.Option(help="The table's column of your own statuses.")] = None,
     target_low: Annotated[float, typer.Option(help="The bottom of the band, for the product's labels.")] = 88,
     spo2_column: Spo2Column = None,
-    by_folder: ByFolder = False,
+    by_folder: ByFolder = None,
     out: Out = None,
     json: Json = False,
 ) -> None:
@@ -127,11 +130,11 @@ def early_warning(
         list[Path] | None, typer.Argument(help="Journals, recordings or folders. Default: simulated flares.")
     ] = None,
     events: Annotated[Path | None, typer.Option(help="A table of recording and time (or hours).")] = None,
-    clinical: Annotated[Path | None, typer.Option(help="A table of recording and any numbers.")] = None,
+    clinical: Annotated[Path | None, typer.Option(help="A table of recording and other columns.")] = None,
     patients: Annotated[int, typer.Option(min=10, max=1000, help="How many to simulate.")] = 60,
     days: Annotated[int, typer.Option(min=6, max=60, help="How long to simulate each.")] = 14,
     spo2_column: Spo2Column = None,
-    by_folder: ByFolder = False,
+    by_folder: ByFolder = None,
     out: Out = None,
     json: Json = False,
 ) -> None:
@@ -145,9 +148,8 @@ def early_warning(
         from oxyloop.studies.harness.sources import Source
 
         if recordings and events:
-            cohort = records.gather(
-                Source(recordings, spo2_column, by_folder).read(portion(advance, 0.5)), events, clinical
-            )
+            read = Source(recordings, spo2_column, by_folder).with_files(portion(advance, 0.5))
+            cohort = records.gather(read, events, clinical)
         else:
             cohort = flares.simulate(patients, days, portion(advance, 0.5))
         return study.run(cohort, portion(advance, 0.5))

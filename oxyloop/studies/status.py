@@ -1,5 +1,6 @@
 """A depth-4 tree that tells a status from SpO2 and pulse."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from math import inf
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
-from sklearn.metrics import confusion_matrix
 from sklearn.tree import DecisionTreeClassifier
 
 from oxyloop.html.chart import HALF_PX, Dots, chart
@@ -82,6 +82,8 @@ def run(vitals: Vitals, target_low: float, advance: Advance) -> Findings:
     if vitals.label is not None:
         labels = {"The table's label": vitals.label[kept].astype(str), **labels}
     shown = list(labels)
+    if len(only := np.unique(labels[shown[0]])) == 1:
+        raise InputError(f"every reading is {str(only[0])!r}, so a tree has nothing to tell apart")
     labels["Published: normal or not"] = np.where(published == Finding.NORMAL, "normal", "not normal")
     grown = {}
     for name, label in labels.items():
@@ -175,10 +177,8 @@ def _grow(person: Column, values: Array, label: Column) -> Grown:
         "Importance of pulse": tree.feature_importances_[1],
     }
     classes = sorted(set(label.tolist()), key=lambda name: name.split()[::-1])
-    counts = confusion_matrix(label[test], answers, labels=classes).tolist()
-    confusion: dict[str, Row] = {
-        name: dict(zip(classes, row, strict=True)) for name, row in zip(classes, counts, strict=True)
-    }
+    counts = Counter(zip(label[test].tolist(), answers.tolist(), strict=True))
+    confusion: dict[str, Row] = {name: {each: counts[name, each] for each in classes} for name in classes}
     return Grown(tree, accuracy, scores, confusion)
 
 

@@ -9,7 +9,8 @@ from math import tau
 import numpy as np
 from scipy.signal import lfilter
 
-from oxyloop.studies.early_warning.records import Cohort, Record, beats_from_pulse
+from oxyloop.studies.early_warning.records import Cohort, Record
+from oxyloop.studies.early_warning.reduce import beats_from_pulse
 from oxyloop.studies.early_warning.variability import FEATURES, WINDOW_S, WINDOWS_AN_HOUR, by_window
 from oxyloop.studies.harness.findings import Advance
 from oxyloop.studies.harness.roots import bisect
@@ -40,7 +41,8 @@ def simulate(patients: int, days: int, advance: Advance) -> Cohort:
         advance(1 / patients)
     description = (
         f"Simulated, not real: {patients} virtual patients for up to {days} days. Two in three have a "
-        "flare that builds over one to three days; its peak is the event, and ends the record."
+        "flare that builds over one to three days; its peak is the event, and ends the record. Ten "
+        "minutes stand for each hour, and the flow is that of a perfect controller."
     )
     return Cohort(records, [], description, simulated=True)
 

@@ -22,7 +22,7 @@ QUIET_H = 72  # an hour is quiet if no event is this near; those just after one 
 REPEAT_H = 24  # a warning that stays on alerts again after this long
 MONTH_H = 730
 THRESHOLDS = 0.5, 0.9
-BEATS, EVERYTHING, ALARM = "Beats alone", "With flow and clinical columns", "Rising-need alarm"
+BEATS, ALARM = "Beats alone", "Rising-need alarm"
 PUBLISHED: dict[str, Row] = {
     "Published, waveform alone": {"6 h": 0.62, "12 h": 0.59},
     "Published, with clinical data": {"6 h": 0.79, "12 h": 0.76},
@@ -66,14 +66,18 @@ def run(cohort: Cohort, advance: Advance) -> Findings:
     advance(0.1)
     beats = _cross_validate(hours, hours.features[:, :BEAT_INPUTS], folds, portion(advance, 0.35))
     risks = {BEATS: beats.risk}
-    if np.isfinite(hours.features[:, BEAT_INPUTS:]).any():
-        risks[EVERYTHING] = _cross_validate(hours, hours.features, folds, portion(advance, 0.35)).risk
+    has_flow = np.isfinite(hours.features[:, names.index("mean of flow")]).any()
+    extras = [name for name, has in (("flow", has_flow), ("clinical columns", cohort.clinical_names)) if has]
+    if extras:
+        risks[f"With {' and '.join(extras)}"] = _cross_validate(
+            hours, hours.features, folds, portion(advance, 0.35)
+        ).risk
     else:
         advance(0.35)
     warnings = {
         f"{name}, risk over {level}": risk > level for name, risk in risks.items() for level in THRESHOLDS
     }
-    if np.isfinite(hours.features[:, names.index("mean of flow")]).any():
+    if has_flow:
         risks[ALARM], warnings[ALARM] = hours.need_rising.astype(float), hours.need_rising
     areas = {
         name: {f"{lead} h": _auroc(hours, risk, lead) for lead in HORIZONS_H} for name, risk in risks.items()
@@ -91,7 +95,8 @@ def run(cohort: Cohort, advance: Advance) -> Findings:
         f"{show(areas[BEATS]['12 h'])} at 12 h. The publication has 0.62 and 0.59, on 2,078 intensive-care "
         "patients whose data is private.",
         *(
-            f"{name}: warns of {show(alerts[name]['Events warned of'])} of events, with "
+            f"{name}: warns of {show(alerts[name]['Events warned of'])} of events, against "
+            f"{show(alerts[name]['By chance'])} by chance, with "
             f"{show(alerts[name]['False alerts a patient-month'])} false alerts a patient-month{label}."
             for name in (next(iter(alerts)), ALARM)
             if name in alerts
@@ -119,7 +124,8 @@ def run(cohort: Cohort, advance: Advance) -> Findings:
                 f"Alerts{label}",
                 alerts,
                 f"A warning that stays on alerts every {REPEAT_H} h. An alert is false if no event follows "
-                f"in {QUIET_H} h.",
+                f"in {QUIET_H} h. By chance is the share of quiet spans of {QUIET_H} h that hold an alert "
+                "all the same.",
             ),
             "importance": leaning,
         },
@@ -167,13 +173,15 @@ def count_alerts(hours: Hours, warning: Column) -> Row:
     _, first, event = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     notice_h = np.zeros(len(first))
     np.maximum.at(notice_h, event, hours.lead_h[rows] * alert[rows])
+    clock_h = hours.hour + hours.record * (hours.hour.max() + QUIET_H)  # records end to end, well apart
+    lately = clock_h - np.maximum.accumulate(np.where(alert, clock_h, -np.inf)) < QUIET_H
+    whole, scorer = hours.quiet & (hours.hour >= QUIET_H + SPAN_HOURS), Scorer(hours.person)
     return {
         "Events": len(first),
         "Events warned of": Scorer(hours.person[rows[first]]).mean(notice_h > 0),
+        "By chance": scorer.ratio(lately & whole, whole),
         "Median notice, h": float(np.median(notice_h[notice_h > 0])) if notice_h.any() else np.nan,
-        "False alerts a patient-month": Scorer(hours.person).ratio(
-            alert & hours.quiet, hours.quiet / MONTH_H
-        ),
+        "False alerts a patient-month": scorer.ratio(alert & hours.quiet, hours.quiet / MONTH_H),
     }
 
 

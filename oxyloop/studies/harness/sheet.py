@@ -17,6 +17,12 @@ from sim.world import Array
 MAX_MIB, MAX_ROWS = 32, 200_000
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "?"}
 SUMMARIES = {"total", "totals", "sum", "mean", "average"}
+MOST_CATEGORIES = 20
+ANSWERS = {
+    **dict.fromkeys(("yes", "y", "true", "1", "1.0"), "yes"),
+    **dict.fromkeys(("no", "n", "false", "0", "0.0"), "no"),
+}
+GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 PERSON = r"(person|patient|subject|participant)(id|no|number)?|id|seqn|mrn"
 
 
@@ -70,10 +76,6 @@ class Sheet:
         texts = (plain(cells[column]) for cells in self._cells)
         return ["" if text in MISSING else text for text in texts]
 
-    def is_numeric(self, column: int) -> bool:
-        given = [text for text in self.texts(column) if text]
-        return 2 * int(np.isfinite([number(text) for text in given]).sum()) > len(given)
-
     def numbers(self, column: int) -> Array:
         """NaN where the value is missing. Anything else that is no number is refused."""
         texts = self.texts(column)
@@ -82,6 +84,37 @@ class Sheet:
             if texts[row]:
                 raise self.error(f"{self.header[column]} is {texts[row][:40]!r}, which is not a number", row)
         return values
+
+    def inputs(self, column: int) -> dict[str, Array]:
+        """A number as it is; words as a column of 0 and 1 for each, or as one column if there are two.
+
+        A constant and free text give none.
+        """
+        name, texts = self.header[column], self.texts(column)
+        answers = [ANSWERS.get(text, text) for text in texts]
+        levels, given = sorted(set(answers) - {""}), [text for text in texts if text]
+        if len(levels) < 2:
+            return {}
+        if 2 * np.isfinite([number(text) for text in given]).sum() > len(given):
+            self._refuse_grouping(column, texts)
+            return {name: self.numbers(column)}
+        if len(levels) > MOST_CATEGORIES:
+            return {}
+        return {
+            f"{name}: {level}": np.array([each == level if each else np.nan for each in answers], float)
+            for level in (levels[1:] if len(levels) == 2 else levels)
+        }
+
+    def _refuse_grouping(self, column: int, texts: list[str]) -> None:
+        """1,250 beside 300 would be read as a small number, and no range is known here to tell by."""
+        marked = [row for row, text in enumerate(texts) if "," in text or "." in text]
+        hundreds = any(len(text) == 3 and text.isdigit() for text in texts)
+        if marked and hundreds and all(GROUPED.fullmatch(texts[row]) for row in marked):
+            raise self.error(
+                f"{self.header[column]} is {texts[marked[0]]}, which may mark thousands or decimals: "
+                "save the column without thousands marks, or with the same decimals in every row",
+                marked[0],
+            )
 
     def people(self, column: int | None) -> Column:
         """Without a column, each row is a person of its own."""

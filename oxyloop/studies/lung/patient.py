@@ -121,7 +121,7 @@ def run(measured: Measured, home: bool, patient_file: Path, count: int, advance:
         f"lungs{' with a shunt of at most 10 %' if home else ''}.",
         conclusions,
         {
-            "lung": Table(f"The lung, with {COVERAGE:.0%} intervals", estimates, ERRORS_IN_WORDS),
+            "lung": Table(f"The lung, with {100 * COVERAGE:.0f} % intervals", estimates, ERRORS_IN_WORDS),
             "gases": Table("Blood gases, mmHg", gases),
             "estimator": check_estimator(estimator, cases),
         },

@@ -57,7 +57,9 @@ def run(count: int, advance: Advance) -> Findings:
             "One gas leaves a whole family of lungs possible, so its R² depends on how the cases are spread. "
             "Here they are independent over the published ranges; the publication has "
             f"{', '.join(map(str, PUBLISHED_R2['Published, one gas']))}.",
-            f"The publication models no measurement error. With it, R² is {listed(NOISY)}.",
+            f"The publication models no measurement error. With it, R² is {listed(NOISY)}. That is the best "
+            "case: cardiac output, VO2, VCO2 and P50 are all measured, and the first gas is known to be at "
+            "exactly 90 %. The estimators' tables are nearer to practice.",
             f"Give this command a table of two gases to estimate a patient's lung. {NOT_FOR_PRESCRIBING}",
         ],
         {
@@ -101,7 +103,7 @@ def check_estimator(estimator: Estimator, cases: Cases) -> Table:
                 "Truth inside it": scorer.mean(inside[:, place]),
             }
     return Table(
-        f"The {'--home ' if cases.home.all() else ''}estimator and its {COVERAGE:.0%} intervals, on "
+        f"The {'--home ' if cases.home.all() else ''}estimator and its {100 * COVERAGE:.0f} % intervals, on "
         "simulated lungs that it has not seen",
         rows,
         "On any two FiO2s, with measurement error, and mostly without P50, cardiac output, VO2 or VCO2.",

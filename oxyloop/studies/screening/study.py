@@ -84,7 +84,7 @@ def run(subjects: Subjects, advance: Advance, smote: bool = False, folds: int = 
         name: {
             "AUC inside": auc[name].value,
             "AUC before": leaky_auc[name].value,
-            "AUC inflated by": leaky_auc[name].value - auc[name].value,
+            "AUC inflated by": round(leaky_auc[name].value - auc[name].value, 3),
             "Balanced accuracy inside": _balanced_accuracy(truth, sound[name]),
             "Balanced accuracy before": _balanced_accuracy(copied_truth, leaky[name]),
         }
@@ -96,7 +96,8 @@ def run(subjects: Subjects, advance: Advance, smote: bool = False, folds: int = 
     ranking = rank(np.array(by_fold))
     return Findings(
         "Screening for airway obstruction",
-        f"{len(set(person)):,} people; {truth.mean():.0%} of rows are obstructed. {' '.join(subjects.notes)}",
+        f"{len(set(person)):,} people; {100 * truth.mean():.0f} % of rows are obstructed. "
+        + " ".join(subjects.notes),
         _conclusions(auc, leaky_auc, ranking),
         {
             "scores": Table(
@@ -172,7 +173,8 @@ def _rank_table(names: list[str], ranking: Ranking) -> Table:
     }
     note = (
         f"Friedman's chi-squared is {ranking.chi_squared:.1f}, p = {ranking.p:.2g}. "
-        "Folds share training rows, so these p values are on the small side."
+        "Folds share training rows, and the best was picked from them, so these p values are on the small "
+        "side."
     )
     return Table("Ranks by AUC in each fold", rows, note)
 

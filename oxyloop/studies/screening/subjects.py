@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oxyloop.studies.harness.sheet import PERSON, Sheet, key
+from oxyloop.studies.harness.sheet import ANSWERS, PERSON, Sheet, key
 from oxyloop.studies.harness.splits import Column
-from sim.recordings.names import listing
+from sim.recordings.names import listing, words
 from sim.world import Array
 
 OBSTRUCTED_BELOW = 0.70
@@ -17,11 +17,7 @@ FEV1, FVC = (rf"(pre)?{name}(pre)?(ml|l|litres|liters)?" for name in ("fev1", "f
 # Any of these would give the answer away.
 SPIROMETRY = re.compile(r"fev|fvc|fef|^pefr?|mmef|spiro|tiffeneau|^gold|obstruct|^ratio$")
 MOST_LITRES = 15
-MOST_CATEGORIES = 20
-ANSWERS = {
-    **dict.fromkeys(("yes", "y", "true", "1", "1.0"), "yes"),
-    **dict.fromkeys(("no", "n", "false", "0", "0.0"), "no"),
-}
+FEWEST_NUMBERED_ROWS = 20
 
 
 class Subjects(NamedTuple):
@@ -45,7 +41,9 @@ def read_subjects(
     left_out: list[str] = []
     for column, name in sorted(enumerate(sheet.header), key=lambda pair: key(pair[1])):
         if column not in unused and key(name):
-            inputs = [] if SPIROMETRY.search(key(name)) else _inputs(sheet, column)
+            inputs = [] if SPIROMETRY.search(key(name)) else list(sheet.inputs(column).values())
+            if inputs and _is_numbering(name, inputs[0]):
+                inputs = []
             columns += inputs
             (used if inputs else left_out).append(name)
     if not columns:
@@ -53,7 +51,7 @@ def read_subjects(
     known = np.isfinite(truth)
     notes = [f"Inputs: {listing(used, 50)}."]
     if left_out:
-        notes.append(f"Left out as spirometry, constant or free text: {listing(left_out, 50)}.")
+        notes.append(f"Left out as spirometry, numbering, constant or free text: {listing(left_out, 50)}.")
     if who is None:
         notes.append("Each row is taken for one person.")
     if not known.all():
@@ -86,17 +84,8 @@ def _from_label(sheet: Sheet, column: int) -> Array:
     return np.array([ANSWERS[text] == "yes" if text else np.nan for text in texts], float)
 
 
-def _inputs(sheet: Sheet, column: int) -> list[Array]:
-    """A number as it is; words as a column of 0 and 1 for each, or as one column if there are two."""
-    texts = [ANSWERS.get(text, text) for text in sheet.texts(column)]
-    levels = sorted(set(texts) - {""})
-    if len(levels) < 2:
-        return []
-    if sheet.is_numeric(column):
-        return [sheet.numbers(column)]
-    if len(levels) > MOST_CATEGORIES:
-        return []
-    return [
-        np.array([text == level if text else np.nan for text in texts], float)
-        for level in (levels[1:] if len(levels) == 2 else levels)
-    ]
+def _is_numbering(name: str, values: Array) -> bool:
+    """Where the cases were entered before the controls, a row's number gives the answer away."""
+    steps = np.diff(values)
+    counts = len(values) >= FEWEST_NUMBERED_ROWS and ((steps >= 1).all() or (steps <= -1).all())
+    return bool(counts) or words(name)[-1] == "id"

@@ -9,13 +9,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from oxyloop.studies.harness.sheet import PERSON, Sheet
 from oxyloop.studies.harness.sources import PULSE, SPO2
-from oxyloop.studies.harness.splits import Column
+from oxyloop.studies.harness.splits import Column, Rows
 from safety.errors import InputError
-from sim.recordings.recording import SPO2_PERCENT, Recording
+from sim.recordings.recording import NO_CHOICES, SPO2_PERCENT, Recording
+from sim.recordings.times import CLOCK, Clock, Counter
 from sim.world import Array
 
 INPUTS = {"PPG": r"ppg|pleth", "Respiration": r"resp(iration)?"}
+TIME = r"(date)?time(stamp|s|sec|seconds|ms)?|seconds?"
 AVERAGED_S = 10
+LONGEST_GAP_S = 90  # no row looks further, so longer gaps need not fill memory
 MOST_ROWS = 40_000  # beyond it, seconds are skipped evenly
 
 
@@ -31,7 +34,7 @@ class Samples(NamedTuple):
 
 
 def read_table(path: Path) -> Iterator[Recording]:
-    """Each person's rows are a second apart, in order."""
+    """Without a column of times, each person's rows are a second apart and in order."""
     sheet = Sheet(path, [PERSON, SPO2, *INPUTS.values()])
     person = sheet.people(sheet.require(PERSON, "person"))
     spo2 = sheet.numbers(sheet.require(SPO2, "SpO2"))
@@ -39,19 +42,29 @@ def read_table(path: Path) -> Iterator[Recording]:
     ppg, respiration = (sheet.numbers(sheet.require(pattern, name)) for name, pattern in INPUTS.items())
     absent = np.full(len(spo2), np.nan)
     pulse = absent if (column := sheet.find(PULSE)) is None else sheet.numbers(column)
-    for each in np.unique(person):
-        rows, name = person == each, f"{path.name}, person {each + 1}"
-        yield Recording(
-            name,
-            name,
-            spo2[rows],
-            pulse[rows],
-            absent[rows],
-            None,
-            ppg[rows],
-            respiration[rows],
-            waveform_hz=1,
-        )
+    values, column = np.array([spo2, pulse, absent, ppg, respiration]), sheet.find(TIME)
+    times = [] if column is None else sheet.texts(column)
+    for each, rows in enumerate(np.split(person.argsort(kind="stable"), np.bincount(person).cumsum()[:-1])):
+        name = f"{path.name}, person {each + 1}"
+        seconds = np.arange(len(rows)) if column is None else _seconds(sheet, column, times, rows)
+        seconds, first = np.unique(seconds, return_index=True)
+        seconds = np.diff(seconds, prepend=0).clip(max=LONGEST_GAP_S).cumsum()
+        placed = np.full((len(values), seconds[-1] + 1), np.nan)
+        placed[:, seconds] = values[:, rows[first]]
+        yield Recording(name, name, placed[0], placed[1], placed[2], None, placed[3], placed[4], None, 1)
+
+
+def _seconds(sheet: Sheet, column: int, times: list[str], rows: Rows) -> Rows:
+    """The whole second of each of one person's rows."""
+    clock = Clock(NO_CHOICES) if CLOCK.search(times[rows[0]]) else Counter(sheet.header[column], NO_CHOICES)
+    for row in rows.tolist():
+        if not clock.add(times[row].upper()):
+            raise sheet.error(f"{sheet.header[column]} is {times[row][:40]!r}, which is not a time", row)
+    try:
+        time_s = clock.finish([])[0]
+    except InputError as error:
+        raise sheet.error(f"{sheet.header[column]} cannot be used: write it as time_s, in seconds") from error
+    return np.asarray(time_s - time_s.min() + 1e-6, np.intp)
 
 
 def gather(recordings: Iterable[Recording], ahead_s: int) -> Samples:

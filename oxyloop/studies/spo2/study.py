@@ -25,6 +25,7 @@ from oxyloop.studies.spo2.regressors import (
 )
 from oxyloop.studies.spo2.samples import AVERAGED_S, INPUTS, Samples
 from safety.decision import HORIZON_S
+from safety.errors import InputError
 from sim.world import Array
 
 LOW_BELOW = 90
@@ -46,6 +47,8 @@ class Tuned(NamedTuple):
 
 def run(samples: Samples, advance: Advance, quick: bool = False) -> Findings:
     person, truth, grids = samples.person, samples.spo2, QUICK_GRIDS if quick else GRIDS
+    if not np.ptp(truth):
+        raise InputError(f"SpO2 is {truth[0]:g} throughout, so there is nothing to predict")
     splitters: dict[str, Callable[[Rows], list[Fold]]] = {
         BY_PERSON: lambda rows: by_person(person[rows], folds=min(FOLDS, len(set(person[rows])))),
         BY_ROW: lambda rows: by_row(len(rows)),
@@ -65,10 +68,11 @@ def run(samples: Samples, advance: Advance, quick: bool = False) -> Findings:
     mse, *_, r2 = PUBLISHED[BOOSTING]
     conclusions = [
         f"Gradient boosting has an R² of {show(row_r2)} with rows split at random, as published, and of "
-        f"{show(person_r2)} on unseen people. The published figure is {r2}. A split by row lets a model "
-        "recognise the person from the waveform's level.",
+        f"{show(person_r2)} on unseen people. The published figure is {r2}"
+        + (", which neither split reaches. " if max(row_r2.high, person_r2.high) < r2 else ". ")
+        + "Whatever a split by row gains comes from having seen the same people in training.",
         f"SpO2 has a variance of {truth.var():.1f} here, so the published MSE of {mse} would be an R² of "
-        f"{1 - mse / max(truth.var(), 1e-9):.2f}.",
+        f"{1 - mse / truth.var():.2f}.",
         f"Repeating the last SpO2 has an RMSE of {show(scores['Persistence']['RMSE'])}, against "
         f"{show(scores[f'{BOOSTING}, {BY_PERSON}']['RMSE'])} for gradient boosting. None of these "
         "regressors steers the valve.",
@@ -107,8 +111,19 @@ def run(samples: Samples, advance: Advance, quick: bool = False) -> Findings:
         f"{FOLDS} folds." + (" Only the smallest settings were tried." if quick else ""),
         conclusions,
         {
-            "scores": Table("Errors, in points of SpO2", {**scores, **published}),
-            "at_90": Table(f"Telling an SpO2 under {LOW_BELOW} %", lows),
+            "scores": Table(
+                "Errors, in points of SpO2",
+                {**scores, **published},
+                f"Rows marked {HORIZON_S} s ahead are of another task and may be of fewer people: compare "
+                "them with each other."
+                if product
+                else "",
+            ),
+            "at_90": Table(
+                f"Telling an SpO2 under {LOW_BELOW} %",
+                lows,
+                f"The low seconds are those of {len(set(person[truth < LOW_BELOW]))} people.",
+            ),
             "settings": Table(
                 "The best settings, on average over the folds",
                 {

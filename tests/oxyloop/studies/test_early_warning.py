@@ -1,4 +1,5 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,8 +8,9 @@ from drivers.ppg import beat_times_s
 from oxyloop.studies.early_warning import study as method
 from oxyloop.studies.early_warning.records import Record, gather
 from oxyloop.studies.early_warning.variability import FEATURES, SCALES, by_hour, by_window, variability
+from oxyloop.studies.harness.sources import Source
 from safety.errors import InputError
-from sim.recordings.read import read_folder, read_recording
+from sim.recordings.read import read_folder
 from sim.recordings.recording import Recording
 from tests.controller.journal.support import NEW_YEAR_UNIX_S, live, store
 
@@ -78,13 +80,17 @@ def test_alerts_are_counted_daily_and_only_near_ones_are_true():
     counted = method.count_alerts(hours, ((hours.hour >= 20) & (hours.hour < 50)) | (hours.hour >= 150))
     assert counted["False alerts a patient-month"].value == pytest.approx(2 / 100 * 730)
     assert (counted["Events"], counted["Events warned of"].value, counted["Median notice, h"]) == (1, 1, 30)
+    assert counted["By chance"].value == 1
+    early = method.count_alerts(hours, hours.hour == 20)  # within 72 h of hours 80 to 91, of 80 to 107
+    assert (early["Events warned of"].value, early["By chance"].value) == (0, pytest.approx(12 / 28))
 
 
 def recording(hours=8):
     seconds = 3600 * hours
     pulse = 80 + np.random.default_rng(0).integers(3, size=seconds).astype(float)
     flow = np.where(np.arange(seconds) < 5 * 3600, 1.0, 3.0)
-    return Recording("Ann", "Ann", np.full(seconds, 90.0), pulse, flow, start=datetime(2025, 3, 14, 8))
+    start = datetime(2025, 3, 14, 8)
+    return Path("Ann.csv"), Recording("Ann", "Ann", np.full(seconds, 90.0), pulse, flow, start=start)
 
 
 @pytest.mark.parametrize(
@@ -97,9 +103,11 @@ def recording(hours=8):
 )
 def test_a_recording_and_its_events_become_a_record(tmp_path, text):
     (events := tmp_path / "events.csv").write_text(text)
-    (clinical := tmp_path / "clinical.csv").write_text("recording,age\nann,71\n")
-    (record,) = gather([recording()], events, clinical).records
-    assert (record.events_h, record.clinical) == ([25.5], [71])
+    (clinical := tmp_path / "clinical.csv").write_text(
+        "sex,recording,age,notes\nm,ann,71,seen\nf,bob,60,seen"
+    )
+    (record,), names, *_ = gather([recording()], events, clinical)
+    assert (record.events_h, record.clinical, names) == ([25.5], [71, 1], ["age", "sex: m"])
     assert record.windows[:, 0] == pytest.approx(60000 / 81, rel=0.01)
     assert record.need_rising.tolist() == [False] * 7 + [True]
 
@@ -123,14 +131,50 @@ def test_simulated_flares_are_labelled_so_and_raise_the_plain_alarm(study):
     assert all("simulated" in found["tables"][name]["title"] for name in ("auroc", "alerts"))
     alarm = found["auroc"]["Rising-need alarm"]
     assert alarm["6 h"]["value"] > max(0.75, alarm["36 h"]["value"])
+    assert "With flow" in found["auroc"]  # it has no clinical columns
     assert found["alerts"]["Rising-need alarm"]["Events"] == 6
 
 
-def test_a_journal_is_read_with_its_own_clock_and_flow(tmp_path):
-    store(tmp_path / "ann.db", live([90] * 600))
+def read(path, by_folder=None):
+    return Source([path], None, by_folder).with_files(lambda _: None)
+
+
+@pytest.mark.parametrize("variation_ms", [None, 40])
+def test_a_journal_is_read_with_its_own_clock_flow_and_beat_variation(tmp_path, variation_ms):
+    entries = [
+        each._replace(reading=each.reading._replace(beat_variation_ms=variation_ms))
+        for each in live([90] * 600)
+    ]
+    store(tmp_path / "ann.db", entries)
     event = datetime.fromtimestamp(NEW_YEAR_UNIX_S + 7200, UTC)
     (events := tmp_path / "events.csv").write_text(f"journal,time\nann.db,{event.isoformat()}")
-    (record,) = gather([read_recording(tmp_path / "ann.db")], events, None).records
+    (record,) = gather(read(tmp_path / "ann.db"), events, None).records
     assert record.events_h == pytest.approx([2], abs=0.001)
     assert np.isfinite(record.windows[0, 0])
     assert 0.5 <= record.flow_lpm[0] <= 5
+    rmssd_ms = record.windows[:, FEATURES.index("RMSSD")]
+    assert rmssd_ms == pytest.approx(40) if variation_ms else (rmssd_ms < 15).all()
+
+
+@pytest.mark.parametrize("row", ["hours\nann,58", "hours\nnight2.csv,10", "time\nann,2025-06-16 08:00"])
+def test_a_persons_nights_share_their_events_and_the_alarms_memory(tmp_path, row):
+    (folder := tmp_path / "ann").mkdir()
+    for night, flow in enumerate((1, 1, 3)):
+        times = (datetime(2025, 6, 13 + night, 22) + timedelta(seconds=s) for s in range(0, 9 * 3600, 10))
+        lines = "".join(f"{time},90,80,{flow}\n" for time in times)
+        (folder / f"night{night}.csv").write_text("time,spo2,pulse,flow\n" + lines)
+    (events := tmp_path / "events.csv").write_text("patient," + row)
+    (record,) = gather(read(folder, by_folder=True), events, None).records
+    assert record.events_h == [58]
+    hours = method.tabulate(0, record)
+    assert not hours.quiet.any()  # not even on the first night
+    assert hours.hour[hours.need_rising][0] == 48 + 3
+
+
+def test_an_event_whose_name_fits_two_people_is_refused(tmp_path):
+    for site in ("north", "south"):
+        (folder := tmp_path / "all" / site / "ann").mkdir(parents=True)
+        (folder / "night.csv").write_text("time_s,spo2\n0,90\n1,91\n")
+    (events := tmp_path / "events.csv").write_text("patient,hours\nann,5")
+    with pytest.raises(InputError, match="'ann' is more than one"):
+        gather(read(tmp_path / "all", by_folder=True), events, None)

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -94,3 +96,13 @@ def test_files_of_one_name_are_different_people_unless_folders_say_otherwise(tmp
     )
     assert [each.name for each in by_file] == ["ann/night", "other", "bob/night"]
     assert (len({each.person for each in by_file}), len({each.person for each in by_folder})) == (3, 2)
+    with pytest.raises(InputError, match="give --by-folder if"):
+        next(Source([tmp_path]).read(lambda _: None))
+
+
+def test_two_copies_of_a_bidmc_record_are_one_person(data, tmp_path):
+    for copy in ("a", "b"):
+        (tmp_path / copy).mkdir()
+        shutil.copy(next(data.rglob("bidmc_07_Numerics.csv")), tmp_path / copy)
+    read = Source([tmp_path / "a", tmp_path / "b"]).read(lambda _: None)
+    assert [each.person for each in read] == ["bidmc06"] * 2

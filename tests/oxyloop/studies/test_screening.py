@@ -35,6 +35,7 @@ def test_tables_as_people_save_them_read_alike_and_spirometry_is_never_an_input(
         ("fev1,fvc\n2000,3000\n", {}, "no column besides spirometry"),
         ("age,fev1,fvc\n60,3000,2000\n", {}, "line 2: an FEV1 of 3000 mL"),
         ("age,copd\n60,maybe\n", {"label": "copd"}, "must be yes or no"),
+        ('cost,copd\n300,no\n"1,250",yes\n', {"label": "copd"}, "line 3: cost is 1,250, which may mark"),
         (CLEAN, {"drop": ["height"]}, "no column named 'height'"),
     ],
 )
@@ -61,3 +62,9 @@ def test_the_real_table_has_its_known_share_of_obstruction(data):
     read = read_subjects(data / "spirometry.csv")
     assert read.features.shape == (3518, 5)
     assert read.obstructed.mean() == pytest.approx(0.17, abs=0.005)
+
+
+def test_numbering_is_no_input_where_the_cases_come_first(tmp_path):
+    rows = (f"{row},{row // 10}0{row % 7},{50 + row % 9},{'yes' if row < 10 else 'no'}" for row in range(30))
+    read = subjects(tmp_path, "No.,Study ID,age,copd\n" + "\n".join(rows), label="copd")
+    assert read.features.T.tolist() == [[50 + row % 9 for row in range(30)]]

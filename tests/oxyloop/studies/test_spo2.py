@@ -5,7 +5,7 @@ from models.forecaster import Forecaster
 from oxyloop.studies.harness.explain import shap_values
 from oxyloop.studies.spo2.forecasts import forecast_unseen
 from oxyloop.studies.spo2.regressors import BOOSTING, FOREST, QUICK_GRIDS, build, search
-from oxyloop.studies.spo2.samples import gather
+from oxyloop.studies.spo2.samples import gather, read_table
 from safety.errors import InputError
 from sim.recordings.read import read_folder
 from sim.recordings.recording import Recording
@@ -58,3 +58,19 @@ def test_the_forecaster_is_scored_only_on_people_it_never_saw(data):
     scored = set(forecast_unseen(read_folder(data / "bidmc")).person)
     assert scored
     assert scored <= set(Forecaster().manifest.held_out)
+
+
+@pytest.mark.parametrize(
+    ("title", "stamp"), [("time_s", "{}.{}"), ("time (ms)", "{}{}00"), ("time", "10:00:{:02}.{}")]
+)
+def test_a_table_follows_its_times_through_fast_rows_and_gaps(tmp_path, title, stamp):
+    rows = (f"a,{stamp.format(s, tenths)},{90 + s},{tenths},0" for s in (0, 1, 4) for tenths in (0, 5))
+    (path := tmp_path / "rows.csv").write_text(f"person,{title},spo2,ppg,resp\n" + "\n".join(rows))
+    (recording,) = read_table(path)
+    assert recording.spo2 == pytest.approx([90, 91, np.nan, np.nan, 94], nan_ok=True)
+
+
+def test_a_constant_spo2_is_refused(study, tmp_path):
+    (tmp_path / "flat.csv").write_text("person,spo2,ppg,resp\n" + "a,95,1,1\n" * 20)
+    with pytest.raises(InputError, match="95 throughout"):
+        study("spo2", "--table", "flat.csv")

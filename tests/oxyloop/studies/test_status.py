@@ -40,3 +40,9 @@ def test_bidmc_counts_as_46_people(study, data):
     found = study("status", data / "bidmc")
     assert "of 46 people" in found["data"]
     assert found["scores"]["Published: finding"]["Accuracy, five folds"]["value"] > 0.9
+
+
+def test_readings_that_are_all_alike_are_refused(study, tmp_path):
+    (tmp_path / "well.csv").write_text("spo2,pulse\n" + "95,70\n" * 40)
+    with pytest.raises(InputError, match="every reading is 'normal'"):
+        study("status", "--table", "well.csv")
