@@ -33,6 +33,7 @@ class AlarmCode(StrEnum):
     SPO2_LOW = "spo2_low"
     CLOCK_FAULT = "clock_fault"
     SIGNAL_LOST = "signal_lost"
+    STUCK_AT_100 = "stuck_at_100"
     PULSE_SLOW = "pulse_slow"
     PULSE_FAST = "pulse_fast"
     SPO2_HIGH = "spo2_high"
@@ -45,7 +46,6 @@ class AlarmCode(StrEnum):
     LOW_BATTERY = "low_battery"
     PROBE_OFF_REMINDER = "probe_off_reminder"
     ACCESSORY_FAULT = "accessory_fault"
-    STUCK_AT_100 = "stuck_at_100"
     UNCALIBRATED = "uncalibrated"
     FORECAST_DROPPED = "forecast_dropped"
     JOURNAL_FAILED = "journal_failed"
@@ -76,6 +76,8 @@ RULES = {
     AlarmCode.SPO2_LOW: Rule(MEDIUM, onset_s=300, clear_s=5, escalate_s=900),
     AlarmCode.CLOCK_FAULT: Rule(LOW, onset_s=0, clear_s=60, escalate_s=30),
     AlarmCode.SIGNAL_LOST: Rule(MEDIUM, onset_s=0, clear_s=3),
+    # It must sound: no fall can be seen behind such a reading.
+    AlarmCode.STUCK_AT_100: Rule(MEDIUM, onset_s=300, clear_s=5),
     AlarmCode.PULSE_SLOW: Rule(MEDIUM, onset_s=60, clear_s=5),
     AlarmCode.PULSE_FAST: Rule(MEDIUM, onset_s=120, clear_s=5),
     AlarmCode.SPO2_HIGH: Rule(MEDIUM, onset_s=300, clear_s=5),
@@ -89,7 +91,6 @@ RULES = {
     AlarmCode.LOW_BATTERY: Rule(LOW, onset_s=10, clear_s=60, chirps=True),
     AlarmCode.PROBE_OFF_REMINDER: Rule(LOW, onset_s=0, clear_s=0, chirps=True),
     AlarmCode.ACCESSORY_FAULT: Rule(LOW, onset_s=30, clear_s=30, chirps=True),
-    AlarmCode.STUCK_AT_100: Rule(LOW, onset_s=300, clear_s=5),
     AlarmCode.UNCALIBRATED: Rule(LOW, onset_s=0, clear_s=0),
     AlarmCode.FORECAST_DROPPED: Rule(LOW, onset_s=0, clear_s=0),
     AlarmCode.CONFIG_REFUSED: Rule(LOW, onset_s=0, clear_s=0, chirps=True),
@@ -110,7 +111,7 @@ WORDS = {
     ),
     AlarmCode.FLOW_MISMATCH: (
         "The oxygen flow is not what it should be.",
-        "Check that the concentrator is on and the tube is not kinked, then press pause to try again. "
+        "Check that the concentrator is on and the tube is not kinked, then pause the sound to try again. "
         "If nothing flows, use your backup oxygen.",
     ),
     AlarmCode.NO_RECOVERY: (
@@ -137,7 +138,7 @@ WORDS = {
     AlarmCode.SIGNAL_LOST: (
         "There is no oxygen reading.",
         "Put the probe on a warm finger and check its cable. "
-        "If it is off on purpose, hold down the controller's button or choose Probe off.",
+        "If it is off on purpose, hold the controller's button for 3 seconds or tap Probe off on screen.",
     ),
     AlarmCode.PULSE_SLOW: ("Your pulse is slow.", _GET_HELP),
     AlarmCode.PULSE_FAST: ("Your pulse is fast.", _GET_HELP),

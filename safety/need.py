@@ -24,7 +24,10 @@ GRADUAL_HOURS, GRADUAL_LPM = 24, 0.5
 
 @dataclass(slots=True)
 class Exertion:
-    """A pulse well over the resting one, and the recovery that follows it."""
+    """A pulse well over the resting one, and the recovery that follows it.
+
+    Recovery lasts no longer than the effort did, or the surges of a restless sleep would excuse the night.
+    """
 
     pulse_bpm: float = 0.0
     resting_bpm: float = 0.0
@@ -32,7 +35,7 @@ class Exertion:
     left_s: float = 0.0
 
     def update(self, pulse: float | None, dt_s: float) -> bool:
-        self.left_s = max(self.left_s - dt_s, 0.0)
+        earned_s, self.left_s = self.left_s, max(self.left_s - dt_s, 0.0)
         if pulse is not None and self.seen_s < LEARNING_S:
             # A mean, so that one odd first pulse cannot make the next half hour look like exercise.
             self.seen_s += dt_s
@@ -42,7 +45,7 @@ class Exertion:
             rise_bpm = self.pulse_bpm - self.resting_bpm
             self.resting_bpm += rise_bpm * dt_s / (REST_RISES_S if rise_bpm > 0 else REST_FALLS_S)
             if rise_bpm >= EXERTION_BPM:
-                self.left_s = RECOVERY_S
+                self.left_s = min(earned_s + dt_s, RECOVERY_S)
         return self.left_s > 0
 
 

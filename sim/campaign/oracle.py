@@ -148,6 +148,8 @@ class Oracle:
             yield "S4 weans to the minimum", self.flow <= p.min_flow + ROUNDING
         if self.still_s >= 60 or at_100:
             yield "S7 no weaning when stuck", not self.falls or self.flow >= p.prescribed_flow
+        if self._run("at 100", self.reads == 100 - p.spo2_offset and self.usable is not None) >= 360:
+            yield "S7 stuck at 100 alarms", self.alarms.get("stuck_at_100") == "medium"
         if p.resting_max_flow and self.usable and reads >= p.target_low and not decision.exertion:
             steady = self.runs.get("usable", 0) >= 40
             highest = max(p.resting_max_flow, self.previous - self.slew * steady)

@@ -32,6 +32,7 @@ ROWS = [
     Row("spo2_low", {"spo2": 87}, "medium", 300, 5),
     Row("clock_fault", {"dt": 0}, "low", 1, 60, sounds=False),
     Row("signal_lost", {"spo2": None}, "medium", 55, 7),
+    Row("stuck_at_100", {"spo2": 100}, "medium", 300, 5),
     Row("pulse_slow", {"pulse": 39}, "medium", 60, 5),
     Row("pulse_fast", {"pulse": 141}, "medium", 120, 5),
     Row("spo2_high", {"spo2": 93}, "medium", 300, 5, flow=2.25),
@@ -39,7 +40,6 @@ ROWS = [
     Row("low_purity", {"purity_percent": 81}, "low", 30, 30, sounds=False),
     Row("low_battery", {"flags": Flag.LOW_BATTERY}, "low", 10, 60),
     Row("accessory_fault", {"flags": Flag.ACCESSORY_FAULT}, "low", 30, 30),
-    Row("stuck_at_100", {"spo2": 100}, "low", 300, 5, sounds=False),
     Row("uncalibrated", {"flags": Flag.UNCALIBRATED}, "low", 1, 1, sounds=False),
 ]
 SWITCHES = [
@@ -129,7 +129,7 @@ def test_a_pulse_alarm_waits_out_a_dropout_and_gives_way_to_a_loss(code, pulse):
     assert bed.until_clear(code, pulse=None) == 5
 
 
-def test_the_notice_of_a_reading_stuck_at_100_goes_with_the_probe():
+def test_the_alarm_for_a_reading_stuck_at_100_goes_with_the_probe():
     bed = settled()
     bed.until_alarm("stuck_at_100", 100)
     assert bed.until_clear("stuck_at_100", None) == 30 + 4

@@ -70,9 +70,19 @@ def seconds_of(exertion, pulses, dt=1):
 
 
 @pytest.mark.parametrize("dt", [1, 2])
-def test_exertion_starts_with_the_pulse_and_outlasts_it_by_two_minutes(dt):
-    seconds = seconds_of(rested(), [110] * (60 // dt) + [None] * 200, dt)
-    assert (seconds[0], seconds[-1]) == (8, 180 - dt)
+@pytest.mark.parametrize(("effort_s", "until_s"), [(20, 32), (300, 418)])
+def test_exertion_starts_with_the_pulse_and_outlasts_it_by_at_most_two_minutes(dt, effort_s, until_s):
+    seconds = seconds_of(rested(), [110] * (effort_s // dt) + [None] * 200, dt)
+    assert seconds[0] == 8
+    assert until_s <= seconds[-1] < until_s + 2
+
+
+def test_pulse_surges_in_sleep_do_not_hide_a_raised_flow():
+    bed = settled(4.0)
+    arousals = ([105, 106] * 2 + [80, 81] * 10) * 20  # 20 s in every 2 min, for 40 min
+    decisions = [bed.step(pulse=pulse, **SLOW) for pulse in arousals]
+    assert any(each.exertion for each in decisions)
+    assert bed.alarms == {"raised_flow": "medium"}
 
 
 def test_a_small_rise_or_one_odd_first_pulse_is_not_exertion():

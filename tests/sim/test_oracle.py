@@ -31,6 +31,7 @@ BREACHES = [
     ("S6 alarms high if at risk", {"spo2": None}, {"alarms": LOST}, 60),
     ("S6 tapers within 10 min", {"spo2": None}, {}, 600),
     ("S7 no weaning when stuck", {"spo2": 100}, {"flow": 1.9}, 1),
+    ("S7 stuck at 100 alarms", {"spo2": 100}, {}, 360),
     ("S7 frozen for 5 min is missing", {"pulse": 70}, {}, 301),
     ("S8 a forecast in use is finite", {}, {"forecast": Forecast(nan, 0, 0)}, 1),
     ("S9 a silent valve", {"valve_ok": False}, {}, 10),
