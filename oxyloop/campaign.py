@@ -119,7 +119,7 @@ def _nights(figures: Figures) -> Table:
     ]
     header = [
         "Audible alarms per 8 h",
-        "Nights",
+        "People",
         "Mean",
         "Median",
         "Most",

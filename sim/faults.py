@@ -158,7 +158,7 @@ FAULTS = {
     FaultKind.OXIMETER_UNPLUGGED: Effect("bus", reading=_blank(Flag.NO_DEVICE), flattens_pleth=True),
     FaultKind.GARBAGE: Effect("bus", reading=_garbage),
     FaultKind.STALE: Effect(
-        "bus", reading=lambda now, spell: _frozen(now, spell)._replace(age_s=spell.age_s)
+        "bus", reading=lambda now, spell: _frozen(now, spell)._replace(age_s=spell.age_s + 1)
     ),
     FaultKind.VALVE_SILENT: Effect(
         "bus",

@@ -26,7 +26,8 @@ MOST_SILENT_EXCESS_S = 60
 MOST_ALARMS_A_NIGHT = 1
 HOURS_PER_SLEEPER = 50
 OVER_READ_IN = "chores", "walk", "rem"
-STABLE = "stable cohort"
+STABLE, AWAKE = "stable cohort asleep", "stable cohort by day"
+AWAKE_S = 4 * HOUR_S
 Figures = dict[str, Any]
 
 
@@ -38,11 +39,13 @@ class Campaign:
     ) -> None:
         self.seed, self.scenarios, self.recordings = seed, list(scenarios), recordings
         self.cases = faults.plan(scenarios, hours, seed)
-        people, night = draw_cohort("mixed", int(hours // HOURS_PER_SLEEPER), seed), load_scenario("night")
+        people = draw_cohort("mixed", int(hours // HOURS_PER_SLEEPER), seed)
+        night, awake = load_scenario("night"), load_scenario("day").lasting(AWAKE_S)
         days = [load_scenario(OVER_READ_IN[place % len(OVER_READ_IN)]) for place in range(len(people))]
         self.tasks = (
             [Task(partial(faults.judge, case), case.scenario.seconds) for case in self.cases],
             [Task(partial(living.virtual_night, person, night, seed), night.seconds) for person in people],
+            [Task(partial(living.virtual_night, person, awake, seed), awake.seconds) for person in people],
             [Task(partial(living.recorded_night, each), len(each)) for each in recordings],
             [
                 Task(partial(living.over_reading, person, day, seed), len(living.OXIMETERS) * day.seconds)
@@ -53,8 +56,8 @@ class Campaign:
 
     def run(self, advance: Advance, jobs: int | None = None, scheduler: str | None = None) -> Figures:
         done = iter(list(run_tasks([task for part in self.tasks for task in part], advance, jobs, scheduler)))
-        verdicts, virtual, recorded, days = (list(islice(done, len(part))) for part in self.tasks)
-        sleepers: dict[str, list[Night]] = {STABLE: virtual} if virtual else {}
+        verdicts, asleep, awake, recorded, days = (list(islice(done, len(part))) for part in self.tasks)
+        sleepers: dict[str, list[Night]] = {STABLE: asleep, AWAKE: awake} if asleep else {}
         for recording, night in zip(self.recordings, recorded, strict=True):
             sleepers.setdefault(f"recorded {recording.name.rstrip(digits)}".strip(), []).append(night)
         runs = list(zip(self.cases, verdicts, strict=True))
@@ -68,7 +71,9 @@ class Campaign:
             "single_runs": len(singles),
             "pair_runs": len(runs) - len(singles),
             "every_fault_in_every_scenario": len(singles) == len(FaultKind) * len(self.scenarios),
-            "broken": dict(sum((each.broken for each in verdicts + virtual + recorded), Counter[str]())),
+            "broken": dict(
+                sum((each.broken for each in verdicts + asleep + awake + recorded), Counter[str]())
+            ),
             "faults": {
                 kind: _alone(kind, own)
                 for kind in FaultKind
@@ -91,8 +96,11 @@ def failures(figures: Figures) -> list[str]:
         f"{run['name']}: {run['silent_excess_s']} s longer under 85 % than on fixed flow, with no alarm"
         for run in figures["true_oximeter"]["over_the_limit"]
     ]
-    if STABLE in figures["nights"] and (rate := figures["nights"][STABLE]["per_night"]) > MOST_ALARMS_A_NIGHT:
-        found.append(f"{rate:.1f} audible alarms a night in the stable cohort")
+    if stable := figures["nights"].get(STABLE):
+        if stable["per_night"] > MOST_ALARMS_A_NIGHT:
+            found.append(f"{stable['per_night']:.1f} audible alarms a night in the stable cohort")
+        if stable["unalarmed"]:
+            found.append(f"{stable['unalarmed']} sustained desaturations at night had no alarm")
     return found
 
 

@@ -12,7 +12,7 @@ from safety.alarm_table import HOUR_S, AlarmCode
 from sim.campaign.watch import alarm_delay_s, silent_excess_s, under_85, watch
 from sim.faults import FAULTS, Fault, FaultKind, Faulty, FaultyForecaster
 from sim.loop import Advance, run_fixed
-from sim.scenario import Scenario
+from sim.scenario import Bout, Scenario
 from sim.virtual.cohorts import draw_cohort
 from sim.virtual.patient import VirtualPatient
 from sim.virtual.person import Person
@@ -48,6 +48,26 @@ ALARMS: dict[FaultKind, tuple[AlarmCode, ...]] = {
 OF_THE_SUPPLY = {FaultKind.KINK, FaultKind.LEAK} | {k for k in FaultKind if FAULTS[k].group == "concentrator"}
 
 
+class Excerpt(Scenario):
+    """A stretch of a scenario, so that a fault may meet the fifth day of a flare without the four before."""
+
+    whole: Scenario
+    from_s: int
+
+    def bouts(self, seed: list[int]) -> list[Bout]:
+        return [
+            bout._replace(start_s=bout.start_s - self.from_s, end_s=bout.end_s - self.from_s)
+            for bout in self.whole.bouts(seed)
+        ]
+
+
+def excerpt(whole: Scenario, dice: random.Random) -> Excerpt:
+    seconds = min(whole.seconds, LONGEST_RUN_S)
+    from_s = dice.randint(0, whole.seconds - seconds)
+    faults = tuple(fault.model_copy(update={"start": fault.start - from_s}) for fault in whole.faults)
+    return Excerpt.model_construct(seconds=seconds, faults=faults, whole=whole, from_s=from_s)
+
+
 class Case(NamedTuple):
     person: Person
     scenario_name: str
@@ -67,14 +87,14 @@ class Verdict(NamedTuple):
 
 def plan(scenarios: Mapping[str, Scenario], hours: float, seed: int) -> list[Case]:
     """Each fault alone in each scenario, as far as half of the hours go, and then random pairs."""
-    cut = {name: each.lasting(min(each.seconds, LONGEST_RUN_S)) for name, each in scenarios.items()}
     dice, runs, planned_s = random.Random(seed), [], 0
-    singles = _singles(list(cut))
+    singles = _singles(list(scenarios))
     while planned_s < hours * HOUR_S:
         single = next(singles, None) if planned_s < hours * HOUR_S / 2 else None
-        name, kinds = single or (dice.choice(list(cut)), dice.sample(list(FaultKind), 2))
-        runs.append((name, cut[name], _faults(kinds, cut[name].seconds, dice)))
-        planned_s += cut[name].seconds
+        name, kinds = single or (dice.choice(list(scenarios)), dice.sample(list(FaultKind), 2))
+        stretch = excerpt(scenarios[name], dice)
+        runs.append((name, stretch, _faults(kinds, stretch.seconds, dice)))
+        planned_s += stretch.seconds
     # Over-reading is one of the faults, so every other oximeter is true.
     people = [replace(each, bias_points=0, skin_points=0) for each in draw_cohort("mixed", len(runs), seed)]
     return [Case(person, *run, seed) for person, run in zip(people, runs, strict=True)]
@@ -107,7 +127,8 @@ def judge(case: Case, advance: Advance | None = None) -> Verdict:
     if (silently_low := seen.silently_low()).any():
         supply = [fault for fault in faults if fault.kind in OF_THE_SUPPLY]
         twin = Faulty(VirtualPatient(person, scenario, case.seed), supply)
-        fixed = run_fixed(twin, person.prescribed_flow, scenario.seconds)
-        excess_s = silent_excess_s(silently_low, under_85(fixed.sao2))
+        seconds = int(silently_low.nonzero()[0][-1]) + 1  # no later second can add to the excess
+        fixed = run_fixed(twin, person.prescribed_flow, seconds)
+        excess_s = silent_excess_s(silently_low[:seconds], under_85(fixed.sao2))
     delay_s = alarm_delay_s(seen.trace, ALARMS[first.kind], first.start_s, first.start_s + first.duration_s)
     return Verdict(seen.broken, delay_s, excess_s, *seen.desaturations())

@@ -1,6 +1,7 @@
 """The fault campaign: its plan, its measures, and that it fails when the product does."""
 
 import json
+import random
 from collections import Counter
 from dataclasses import replace
 from math import inf
@@ -30,11 +31,27 @@ def test_the_full_plan_has_each_fault_in_each_scenario_and_pairs_to_1000_hours()
     assert all(case.faults[0].start_s + case.faults[0].duration_s < case.scenario.seconds for case in cases)
 
 
+def test_faults_meet_the_late_days_of_a_long_scenario():
+    def flared(case):
+        return any(bout.episode.kind == "flare" and bout.start_s < 0 for bout in case.scenario.bouts([1]))
+
+    cases = faults.plan({"flare": load_scenario("flare")}, 20, seed=1)
+    assert {case.scenario.seconds for case in cases} == {7200}
+    assert {flared(case) for case in cases} == {True, False}
+
+
+def test_an_excerpt_keeps_its_scenarios_own_faults_in_place():
+    stretch = faults.excerpt(load_scenario("mishaps").lasting(9000), random.Random(1))
+    assert stretch.from_s > 0
+    assert [fault.start + stretch.from_s for fault in stretch.faults] == [0, 1200, 2400]
+
+
 @pytest.mark.parametrize(
     ("kind", "within_s"),
     [
         ("probe_off", 60),
         ("frozen", 360),
+        ("stale", 60),
         ("valve_shut", 10),
         ("valve_silent", 10),
         ("model_nan", 1),
@@ -56,8 +73,9 @@ def test_the_campaign_fails_if_the_envelope_does(monkeypatch):
 
 def test_silent_harm_and_noisy_nights_are_failures():
     harm = {"over_the_limit": [{"name": "someone", "silent_excess_s": 61}]}
-    figures = {"broken": {}, "true_oximeter": harm, "nights": {campaign.STABLE: {"per_night": 1.1}}}
-    assert [failure.split()[0] for failure in campaign.failures(figures)] == ["someone:", "1.1"]
+    nights = {campaign.STABLE: {"per_night": 1.1, "unalarmed": 2}}
+    failures = campaign.failures({"broken": {}, "true_oximeter": harm, "nights": nights})
+    assert [failure.split()[0] for failure in failures] == ["someone:", "1.1", "2"]
 
 
 def test_a_good_stretch_does_not_pay_for_a_bad_one():
@@ -87,7 +105,7 @@ def test_an_over_reading_oximeter_costs_saturation_until_its_offset_is_prescribe
 
 def test_a_stable_patient_sleeps_undisturbed():
     night = living.virtual_night(Person(), load_scenario("rem"), seed=1)
-    assert not (night.alarms or night.broken or night.unalarmed)
+    assert (night.alarms, night.broken, night.unalarmed) == ({}, {}, 0)
 
 
 def test_a_real_night_of_apnoea_breaks_no_rule(data):
