@@ -31,6 +31,7 @@ class Loop:
         self.stopping = threading.Event()
         self._rig, self._journal, self._keeper, self._board = rig, journal, keeper, board
         self._controller = Controller(keeper.config.prescription, False, keeper.need_history)
+        self._controller.snapshot()  # the first one builds its codec, which would make the first step late
         self._forecasts: SimpleQueue[tuple[Event, Any]] = SimpleQueue()
         self._forecast_problem: str | None = None
         self._faults: set[EventKind] = set()

@@ -1,6 +1,7 @@
 """An Alicat mass-flow controller. Each command's replies are judged at the next step."""
 
 import errno
+import math
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -60,6 +61,8 @@ class Alicat:
     def __init__(
         self, settings: AlicatSettings, state_dir: Path | None = None, connect: link.Connect = link.SerialLink
     ) -> None:
+        self.names_its_unit = False
+        """Old firmware does not, nor can it be given a power-up setpoint."""
         self._dialect = Dialect(settings.driver, settings.unit_id)
         self._link = connect(_port(settings))
         self._silence = Silence(self._link, "valve", ADVICE)
@@ -70,7 +73,7 @@ class Alicat:
         self._fault: str | None = None
         self._wrong_unit: str | None = None
         self._set_up = False
-        self._ask_unit_s = 0.0
+        self._ask_unit_s = -math.inf
         self._to_save_lpm: float | None = None
         self._saving_lpm: float | None = None
 
@@ -83,8 +86,11 @@ class Alicat:
 
     def command(self, flow_lpm: float, now_s: float) -> None:
         setpoint = self._dialect.setpoint(flow_lpm)
-        chores = self._chores(flow_lpm, now_s)
+        chores = self._chores(flow_lpm)
         script: list[bytes | float] = [setpoint, *chores, setpoint] if chores else [setpoint]
+        if self._frame and (self._wrong_unit or now_s >= self._ask_unit_s):
+            self._ask_unit_s = now_s + ASK_UNIT_S
+            script.append(self._dialect.full_scale)
         if self._frame and abs(self._frame.flow_lpm - flow_lpm) > SETTLED_LPM:
             script += [SETTLE_S, self._dialect.poll]  # the echo shows the flow before it has moved
         self._commanded_lpm = flow_lpm
@@ -103,7 +109,7 @@ class Alicat:
             elif unit := OTHER_UNIT.search(line):
                 self._wrong_unit = f"counts in {unit[1].decode()}: set its flow unit to SLPM"
             elif LITRES.search(line):
-                self._wrong_unit = None
+                self._wrong_unit, self.names_its_unit = None, True
         self._silence.note(now_s, bool(received), self._frame is not None)
         if self._saving_lpm is not None:
             self._finish_saving(self._saving_lpm, refused=b"?" in received)
@@ -117,17 +123,14 @@ class Alicat:
     def close(self) -> None:
         self._link.close()
 
-    def _chores(self, flow_lpm: float, now_s: float) -> list[bytes]:
+    def _chores(self, flow_lpm: float) -> list[bytes]:
         dialect = self._dialect
         if self._frame is None or self._commanded_lpm is None:
             return []
         if not self._set_up:
-            self._set_up, self._ask_unit_s = True, now_s + ASK_UNIT_S
+            self._set_up, self._ask_unit_s = True, -math.inf
             remedies = dialect.remedies(self._frame, self._commanded_lpm)
-            return [*remedies, dialect.unsaved_setpoints, dialect.full_scale]
-        if self._wrong_unit or now_s >= self._ask_unit_s:
-            self._ask_unit_s = now_s + ASK_UNIT_S
-            return [dialect.full_scale]
+            return [*remedies, dialect.unsaved_setpoints]
         if self._fault:
             return dialect.remedies(self._frame, self._commanded_lpm)
         to_save = self._to_save_lpm

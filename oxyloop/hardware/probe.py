@@ -8,15 +8,20 @@ from contextlib import closing
 from controller.channel import Unreachable, ask
 from controller.config import Config
 from controller.status import Status
+from drivers.alicat import Alicat
 from drivers.max30102_oximeter import Max30102Oximeter
 from drivers.rig import Rig, open_rig
 from drivers.serial_oximeter import PROTOCOLS, identify
-from drivers.settings import SerialOximeterSettings
+from drivers.settings import AlicatSettings, SerialOximeterSettings
 from oxyloop.hardware.findings import FAILED, OK, WARNING, Finding
 from safety.alarm_table import Priority
 from safety.reading import Flag, Reading
 
 PROBE_S = 5  # long enough for silence to be noticed, and for a valve to be set up
+OLD_FIRMWARE = (
+    "Its firmware is too old to set up from here. On its own keys, choose SLPM, "
+    "make the prescribed flow its power-up setpoint, and stop it saving every setpoint."
+)
 
 
 def running_service(config: Config) -> Status | None:
@@ -58,6 +63,8 @@ def probe_devices(config: Config) -> Iterator[Finding]:
         oximeter = _oximeter(rig, reading)
         unconfirmed = None if reading.valve_ok else "It did not confirm its command. Check its cable."
         yield _finding("valve", rig.valve.problem or unconfirmed, "It confirms the prescribed flow.")
+        if isinstance(rig.valve, Alicat) and reading.valve_ok and not rig.valve.names_its_unit:
+            yield Finding("valve", WARNING, OLD_FIRMWARE)
         if rig.purity:
             shown = (
                 f"It shows {reading.purity_percent} % oxygen." if reading.purity_percent else "No gas flows."
@@ -71,9 +78,14 @@ def probe_devices(config: Config) -> Iterator[Finding]:
     settings = config.oximeter
     if not isinstance(settings, SerialOximeterSettings) or oximeter.verdict is not FAILED:
         return
-    setting = os.access(settings.port, os.R_OK | os.W_OK) and identify(settings.port)
-    if setting and setting != PROTOCOLS[settings.protocol].setting:
+    if isinstance(config.valve, AlicatSettings) and not reading.valve_ok and _heard_on(config.valve.port):
+        yield Finding("oximeter", FAILED, "It is on the valve's port. Exchange the two `port` lines")
+    elif (setting := _heard_on(settings.port)) not in (None, PROTOCOLS[settings.protocol].setting):
         yield Finding("oximeter", FAILED, f"It speaks another protocol. In [oximeter], set {setting}")
+
+
+def _heard_on(port: str) -> str | None:
+    return identify(port) if os.access(port, os.R_OK | os.W_OK) else None
 
 
 def _oximeter(rig: Rig, reading: Reading) -> Finding:

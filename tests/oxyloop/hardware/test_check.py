@@ -223,9 +223,19 @@ def test_the_real_command_passes_a_bench_and_names_a_wrong_protocol(tmp_path, cl
     with PtyBench(SteadyPatient(90), tmp_path) as bench:
         printed = cli("check", "--config", "bench.toml").stdout
         assert ("It shows 90 %" in printed, "The model loads" in printed) == (True, True)
+        assert "firmware" not in printed
+        bench.valve.old_firmware = True
         report = json.loads(cli("check", "--config", "wrong.toml", "--json", status=1).stdout)
         assert set(bench.valve.history) == {2.0}
     assert 'set driver = "nonin" with format = 2' in report["findings"][-1]["detail"]
+    assert "firmware is too old" in str(report)
+
+
+def test_the_real_command_names_exchanged_ports(tmp_path, cli):
+    exchanged = BENCH_CONFIG.replace('"valve"', '"other"').replace('"oximeter"', '"valve"')
+    (tmp_path / "bench.toml").write_text(exchanged.replace('"other"', '"oximeter"'))
+    with PtyBench(SteadyPatient(90), tmp_path):
+        assert "Exchange the two `port` lines" in cli("check", "--config", "bench.toml", status=1).stdout
 
 
 def test_the_real_command_names_a_bad_key(tmp_path, cli):
