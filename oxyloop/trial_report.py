@@ -47,24 +47,33 @@ def describe(trial: Trial) -> str:
 
 
 def tables(summary: Summary) -> dict[str, Table]:
-    found = {"outcomes": _outcomes(summary), "scenarios": _scenarios(summary), "worst": _worst(summary)}
+    found = {
+        "outcomes": _outcomes(summary),
+        "differences": _differences(summary),
+        "scenarios": _scenarios(summary),
+        "worst": _worst(summary),
+    }
     return found | ({"steps": _steps(summary["step_response"])} if summary["step_response"] else {})
 
 
 def _outcomes(summary: Summary) -> Table:
+    rows = [
+        [label, *(number(summary["arms"][arm][key], digits) for arm in Arm)]
+        for key, (label, digits) in SHOWN.items()
+    ]
+    return Table(["Mean", *ARMS.values()], rows)
+
+
+def _differences(summary: Summary) -> Table:
     def difference(pair: str, key: str, digits: int) -> str:
         mean, low, high = (f"{value:+z.{digits}f}" for value in summary["differences"][pair][key].values())
         return f"{mean} ({low} to {high})" if len(summary["patients"]) > 1 else mean
 
     rows = [
-        [
-            label,
-            *(number(summary["arms"][arm][key], digits) for arm in Arm),
-            *(difference(pair, key, digits) for pair in ("full_minus_fixed_flow", "full_minus_pid")),
-        ]
+        [label, *(difference(pair, key, digits) for pair in ("full_minus_fixed_flow", "full_minus_pid"))]
         for key, (label, digits) in SHOWN.items()
     ]
-    return Table(["Mean", *ARMS.values(), "Full - fixed (95 % CI)", "Full - PID (95 % CI)"], rows)
+    return Table(["Difference (95 % CI)", "Full - fixed", "Full - PID"], rows)
 
 
 def _each_arm(arms: Summary, key: str) -> list[str]:

@@ -53,4 +53,9 @@ def _explain(difference: Difference) -> dict[str, str]:
 
 def _fields(outcome: Outcome) -> dict[str, object]:
     flow = outcome.command / COMMAND_SCALE
-    return {"flow": flow, **outcome.state._asdict(), "forecast": outcome.interval, "digest": outcome.digest}
+    # SQLite gives back a yes or no as a number.
+    state = {
+        name: bool(value) if isinstance(value, int) else value
+        for name, value in outcome.state._asdict().items()
+    }
+    return {"flow": flow, **state, "forecast": outcome.interval, "digest": outcome.digest}

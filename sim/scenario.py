@@ -51,7 +51,8 @@ def _as_range(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value, value)
 
 
-def _lower_case(value: Any) -> Any:
+def as_key(value: Any) -> Any:
+    """So that "Heart failure" is heart_failure."""
     return re.sub("[ -]", "_", value.strip().lower()) if isinstance(value, str) else value
 
 
@@ -90,7 +91,7 @@ class Table(BaseModel):
 
 
 class Episode(Table):
-    kind: Annotated[Activity, BeforeValidator(_lower_case)]
+    kind: Annotated[Activity, BeforeValidator(as_key)]
     start: Annotated[tuple[Seconds, Seconds], *RANGE] = (0, 0)
     duration: Annotated[tuple[Length, Length], *RANGE] | None = None
     """To the end of the run, unless given."""
@@ -125,7 +126,7 @@ class Episode(Table):
 
 
 class TimedFault(Table):
-    kind: Annotated[FaultKind, BeforeValidator(_lower_case)]
+    kind: Annotated[FaultKind, BeforeValidator(as_key)]
     start: Seconds = 0
     duration: Length = LONGEST_S
     size: float | None = None

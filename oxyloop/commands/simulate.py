@@ -9,7 +9,7 @@ from models.forecaster import Forecaster
 from oxyloop.html.pages import check_output
 from oxyloop.terminal import print_json, print_table, progress
 from safety.errors import InputError
-from sim.scenario import load_scenario, parse_duration, shipped_scenarios
+from sim.scenario import as_key, load_scenario, parse_duration, shipped_scenarios
 from sim.virtual.cohorts import COHORTS, draw_cohort
 from sim.virtual.person_file import load_person
 
@@ -82,7 +82,7 @@ def simulate(
     if patient and (cohort or patients):
         raise InputError("--patient takes the place of --cohort and --patients: give one or the other")
     people = [load_person(path) for path in patient or ()]
-    people = people or draw_cohort(cohort or "mixed", patients or PATIENTS, seed)
+    people = people or draw_cohort(as_key(cohort or "mixed"), patients or PATIENTS, seed)
     Forecaster(model)  # a refused model stops the trial here, not in every worker
 
     # These need the lab extra, which --help does not.

@@ -29,7 +29,7 @@ class Response(NamedTuple):
     """On true SaO2."""
 
     response_s: float
-    """To 90 % of the change."""
+    """To 90 % of the change. The whole stage, if the level moved by under a point."""
     settling_s: float
     """Until it stays within a point of its final level."""
     overshoot_points: float
@@ -40,11 +40,12 @@ class Response(NamedTuple):
 def measure(before: float, sao2: Array, target: float) -> Response:
     final = float(sao2[-STEADY_S:].mean())
     beyond = (sao2 - final) * (1 if target >= before else -1)
+    change = abs(final - before)
     unsettled = np.flatnonzero(abs(beyond) > SETTLED_POINTS)
     return Response(
-        response_s=int(np.argmax(beyond >= -0.1 * abs(final - before))),
+        response_s=int(np.argmax(beyond >= -0.1 * change)) if change >= SETTLED_POINTS else len(sao2),
         settling_s=int(unsettled[-1]) + 1 if unsettled.size else 0,
-        overshoot_points=float(beyond.max()),
+        overshoot_points=max(0.0, float(beyond.max())),
         steady_error_points=abs(final - target),
     )
 

@@ -22,7 +22,7 @@ def test_a_trial_prints_tables_and_writes_a_page_of_its_own(cli, tmp_path):
 
 def test_json_is_all_that_is_printed(cli):
     small = "--patients", 2, "--scenario", "rest", "--duration", "1 min", "--no-steps", "--jobs", 1
-    figures = json.loads(cli("simulate", "--json", "--cohort", "fibrosis", *small).stdout)
+    figures = json.loads(cli("simulate", "--json", "--cohort", "Fibrosis", *small).stdout)
     assert list(figures["arms"]) == ["fixed_flow", "pid", "full"]
     assert [each["person"]["name"] for each in figures["patients"]] == ["fibrosis-1", "fibrosis-2"]
     assert figures["differences"]["full_minus_pid"]["in_band_percent"].keys() == {"mean", "low", "high"}

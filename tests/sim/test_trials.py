@@ -88,6 +88,10 @@ def test_step_figures_of_known_curves(sign):
     assert steps.measure(90, 90 + sign * ringing, 90 + sign * 4) == pytest.approx((60, 150, 2, 0), abs=1)
 
 
+def test_a_patient_who_does_not_respond_is_not_counted_as_quick():
+    assert steps.measure(97, np.full(1200, 97.0), target=92) == (1200, 0, 0, 5)
+
+
 def test_both_controllers_follow_a_step_of_the_target():
     responses = steps.step_responses(replace(Person(), bias_points=4), seed=1)
     assert len(responses) == 4
