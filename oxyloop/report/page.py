@@ -183,7 +183,8 @@ def _need(summary: Summary, changes: list[float]) -> Markup:
 
 
 def _nights(summary: Summary) -> Markup:
-    nights = summary.raised_nights_h()
+    if not (nights := summary.raised_nights_h()):
+        return Markup()
     dots = Dots(
         "By the evening's date", list(nights.values()), [night.toordinal() for night in nights], PURPLE
     )

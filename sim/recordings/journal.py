@@ -17,11 +17,11 @@ def read_journal(path: Path) -> Recording:
             raise InputError(f"it spans over {MAX_DAYS} days: take a part with `oxyloop export --from --to`")
         log = load(journal, start_unix_s, end_unix_s)
     prescriptions = [span.prescription for span in log.spans]
-    notes = (
-        ["The prescription changed in this journal. The last one is used."]
-        if len(set(prescriptions)) > 1
-        else []
-    )
+    notes = []
+    if len(set(prescriptions)) > 1:
+        notes.append("The prescription changed in this journal. The last one is used.")
+    if not all(span.clock_set for span in log.spans):
+        notes.append("The clock was not always set, so some of its times may be wrong.")
     spo2, pulse, flow = (Samples.at_rate(values, 1) for values in (log.spo2, log.pulse, log.flow))
     return replace(
         assemble(path, spo2, pulse, flow, notes),

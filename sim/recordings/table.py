@@ -72,6 +72,8 @@ def number(text: str) -> float:
     try:
         value = float(text)
     except ValueError:
-        found = NUMBER.fullmatch("".join(normalize("NFKC", text).lower().split()))
+        found = NUMBER.fullmatch(
+            "".join(normalize("NFKC", text).lower().split()).replace("\N{MINUS SIGN}", "-")
+        )
         value = float(found[1].replace(",", ".")) if found else nan
     return value if isfinite(value) else nan

@@ -78,6 +78,12 @@ def test_the_guideline_is_drawn_across_the_hours_of_therapy(path):
     assert np.ptp(points(guideline)[:, 0]) > 300
 
 
+def test_a_night_that_was_not_recorded_is_not_called_a_quiet_one(path):
+    page = render_report(summary_of(store(path, held(12, 0.01))), "", "")
+    assert "No night was recorded" in page
+    assert "By night the flow" not in page
+
+
 def test_commanded_flow_alone_is_no_therapy(path):
     summary = summary_of(store(path, live([90] * 100, metered=False)))
     assert summary.figures()["therapy_s"] == 0

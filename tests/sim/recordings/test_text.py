@@ -122,6 +122,10 @@ def test_decimal_commas_units_and_flow(read):
     assert recording.flow.tolist() == [1.5, 2]
 
 
+def test_a_typographic_minus(read):
+    assert read("time,spo2\n\N{MINUS SIGN}1,90\n0,91\n").spo2.tolist() == [90, 91]
+
+
 def test_missing_rows_are_a_gap_but_one_late_sample_is_not(read):
     spo2 = read("time,spo2\n0,90\n2,91\n4,92\n8,93\n10,94\n20,95\n").spo2
     assert_array_equal(spo2, [90, 90, 91, 91, *[92] * 4, 93, 93, 94, 94, *[np.nan] * 8, 95, 95])

@@ -28,7 +28,7 @@ function blank(state, why = "") {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   document.body.dataset.state = state;
   document.title = state === "lost" ? "No connection" : "Oxygen";
-  $("why").textContent = why && `For your supplier: ${why}.`;
+  $("why").textContent = why && `For your supplier: ${why}`;
 }
 
 function show(view, freshMs) {
