@@ -12,7 +12,9 @@ def test_every_start_is_at_the_prescribed_flow():
 @pytest.mark.parametrize("fault", [{"valve_ok": False}, {"flow": 0}, {"flow": 1.0}, {"flow": 6}], ids=str)
 def test_a_silent_valve_a_dead_concentrator_a_kink_or_an_open_valve_opens_the_bypass(fault):
     bed = settled(3.0)
-    assert bed.until(lambda decision: not decision.heartbeat, **fault) == 10
+    bed.step(**fault)
+    assert bed.guard.delivery.in_doubt  # from the first second, so that no integrator winds up
+    assert bed.until(lambda decision: not decision.heartbeat, **fault) == 9
     assert (bed.last.mode, bed.last.reason.code, bed.last.sound) == ("fallback", "delivery_failed", "high")
 
 

@@ -62,10 +62,9 @@ def test_a_dropout_well_over_the_band_is_no_chance_to_rise():
 def test_an_excess_is_down_to_the_prescribed_flow_within_two_minutes(limits):
     bed = settled(limits.get("max_flow", 5), **limits)
     p = bed.guard.prescription
-    flows = bed.flows(120, 95, want=99)
-    assert flows[44] == p.max_flow
-    assert flows[57] == pytest.approx(0.8 * p.max_flow + 0.2 * p.prescribed_flow)
-    assert set(flows[109:]) == {p.prescribed_flow}
+    assert bed.run(45, 95)[-1].reason[2:] == (p.max_flow, None)
+    assert bed.flows(13, 95, want=99)[-1] == pytest.approx(0.8 * p.max_flow + 0.2 * p.prescribed_flow)
+    assert set(bed.flows(62, 95, want=99)[51:]) == {p.prescribed_flow}
 
 
 def test_dropouts_and_brief_dips_do_not_put_off_the_end_of_an_excess():

@@ -91,9 +91,9 @@ def test_it_takes_two_presses_to_turn_a_flow_alarm_into_standby():
     bed.send("automatic")
     bed.run(15, None, flow=0)
     bed.send("probe_off")
-    assert bed.run(10, None, flow=0)[-1].sound == "high"
+    assert bed.run(10, None, flow=0, dt=0.5)[-1].sound == "high"
     bed.send("probe_off")
-    assert bed.run(10, None, flow=0)[-1].mode == "standby"
+    assert bed.run(10, None, flow=0)[-1][1:3] == ("standby", ())
 
 
 def test_a_manual_flow_is_held_within_the_limits_and_times_out():
@@ -138,12 +138,12 @@ def test_a_manual_flow_yields_to_an_excess_but_is_not_weaned():
     assert bed.flows(120, 95)[-1] == 2
 
 
-@pytest.mark.parametrize(("chosen", "flow"), [(4, 4), (1, 2)])
-def test_without_a_reading_a_manual_flow_may_be_raised_but_not_lowered(chosen, flow):
+@pytest.mark.parametrize(("chosen", "flow", "limit"), [(4, 4, None), (1, 2, "S6_return")])
+def test_without_a_reading_a_manual_flow_may_be_raised_but_not_lowered(chosen, flow, limit):
     bed = settled(spo2=96)
     bed.run(30, None)
     bed.send("manual", flow=chosen)
-    assert bed.flows(60, None)[-1] == flow
+    assert bed.run(60, None)[-1].reason[2:] == (flow, limit)
     assert bed.last.sound
 
 

@@ -91,6 +91,12 @@ def test_a_small_rise_or_one_odd_first_pulse_is_not_exertion():
     assert not seconds_of(Exertion(), [70] + [80] * 300, dt=5)
 
 
+def test_the_resting_pulse_is_slow_to_follow_even_a_small_rise():
+    exertion = rested()
+    seconds_of(exertion, [81] * 300)
+    assert exertion.resting_bpm == pytest.approx(80.2, abs=0.05)
+
+
 def test_the_resting_pulse_follows_a_fall_within_minutes():
     assert seconds_of(rested(100), [70] * 900 + [90] * 60)[0] < 930
 
@@ -107,6 +113,7 @@ def test_the_resting_pulse_follows_a_fall_within_minutes():
         ([1] * 3 + [3] * 3, True),
         (DAY + [hour + 0.51 for hour in DAY], True),
         ([1] * 24 + [1.5] * 24, False),
+        ([1] * 72 + [1.6] * 24, True),
         ([1] * 23 + [1.6] * 24, False),
     ],
 )
@@ -115,10 +122,10 @@ def test_a_need_that_climbs_over_hours_or_days(hours, rising):
 
 
 def test_a_slow_flare_is_noticed_across_a_restart():
-    bed = Bed(need_history=[1.0] * 24 + [1.5] * 23 + [nan, -1, 16, "x"])
+    bed = Bed(need_history=[0.5] * 24 + [1.0] * 23 + [nan, -1, 16, "x"])
     bed.step()
     assert bed.until_alarm("need_rising", **SLOW) * 5 == 3600 + 5
-    assert bed.guard.need.hours_lpm[-2:] == [1.5, 2.0]
+    assert bed.guard.need.hours_lpm[-2:] == [1.0, 2.0]
     assert Bed(need_history=bed.guard.need.hours_lpm).step().alarms == (("need_rising", "medium"),)
 
 

@@ -74,7 +74,16 @@ def test_a_gap_excuses_only_the_reading_that_ends_it():
 
 @pytest.mark.parametrize(
     ("interval_ms", "doubted_after_s"),
-    [(1000, 10), (400, 10), (1, 10), (60_000, 10), (923, None), (445, None), (0.5, None)],
+    [
+        (1000, 10),
+        (400, 10),
+        (1, 10),
+        (60_000, 10),
+        (923, None),
+        (60_000 / 135, None),
+        (0.5, None),
+        (60_001, None),
+    ],
 )
 def test_a_waveform_that_disagrees_with_the_pulse_for_ten_seconds_is_doubted(interval_ms, doubted_after_s):
     bed = settled()
@@ -123,9 +132,11 @@ def test_one_good_second_does_not_make_a_loss_less_urgent():
     assert list(bed.alarms) == ["signal_lost_at_risk"]
 
 
-def test_a_doubtful_low_reading_makes_a_loss_urgent():
+@pytest.mark.parametrize("doubtful_s", [5, 60])
+def test_a_doubtful_low_reading_makes_a_loss_urgent(doubtful_s):
     bed = settled()
-    bed.run(60, 84, flags=Flag.LOW_PERFUSION)
+    bed.run(doubtful_s, 84, flags=Flag.LOW_PERFUSION)
+    bed.run(60 - doubtful_s, None)
     assert list(bed.alarms) == ["signal_lost_at_risk"]
 
 
@@ -189,6 +200,15 @@ def test_a_signal_that_goes_again_at_once_must_prove_itself_for_longer(back_s, p
     assert bed.until_mode("auto") == proof_s
 
 
+@pytest.mark.parametrize("dt", [0.5, 2])
+def test_that_proof_is_counted_in_seconds_and_not_in_readings(dt):
+    bed = settled()
+    bed.run(100, None)
+    bed.run(10)
+    bed.run(100, None)
+    assert bed.until_mode("auto", dt=dt) * dt == pytest.approx(34, abs=1)
+
+
 def test_one_missing_second_after_a_loss_is_not_another_loss():
     bed = settled()
     bed.run(100, None)
@@ -242,6 +262,11 @@ def test_time_that_was_skipped_was_time_without_a_reading(gap_s, mode, trusted_a
     bed = settled()
     assert bed.step(dt=gap_s).mode == mode
     assert bed.until(lambda decision: decision.flow < 2, want=0) == trusted_after_s
+
+
+def test_a_hundredth_of_a_second_is_still_a_step():
+    bed = Bed()
+    assert [bed.step(dt=dt).spo2 for dt in (0, 0.01)] == [90, 90]
 
 
 @pytest.mark.parametrize("time", [-1e300, 0, 1e12])
