@@ -71,6 +71,17 @@ def test_report_19_without_onnxruntime_the_pid_goes_on_alone(home):
     assert "onnxruntime" in status.problems[0]
 
 
+def test_onnxruntime_is_told_to_send_no_telemetry_before_it_loads(home, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    fault = """
+def look(event, details):
+    if event == "import" and details[0] == "onnxruntime":
+        os._exit(7 if os.environ.get("ORT_DISABLE_TELEMETRY") == "1" else 8)
+sys.addaudithook(look)
+"""
+    assert home.run(fault=fault) == 7
+
+
 def test_report_20_onnxruntime_has_one_thread_and_does_not_spin(monkeypatch):
     import onnxruntime
 
