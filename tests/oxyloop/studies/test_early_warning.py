@@ -36,9 +36,13 @@ def test_features_agree_with_neurokit_on_bidmc(data):
         ]["Value"]
         assert list(ours.values())[-len(SCALES) :] == pytest.approx(entropies, abs=0.005)
         bands = nk.hrv_frequency(given, normalize=False, interpolation_rate=4).iloc[0]
-        ratios.append([ours["LF power"] / bands["HRV_LF"], ours["HF power"] / bands["HRV_HF"]])
-    # By rounding, NeuroKit2 averages two of the three segments in some windows, so single records may differ.
-    assert (np.median(np.abs(np.array(ratios) - 1), axis=0) < 0.02).all()
+        # At these lengths NeuroKit2's rounding leaves out the last of the three segments.
+        if len(nk.intervals_process(*given.values(), interpolate=True, interpolation_rate=4)[0]) % 4 != 2:
+            ratios.append([ours["LF power"] / bands["HRV_LF"], ours["HF power"] / bands["HRV_HF"]])
+    errors = np.abs(np.array(ratios) - 1)
+    assert len(errors) > 30
+    assert errors.max() < 0.1
+    assert (np.median(errors, axis=0) < 0.02).all()
     poincare = nk.hrv_nonlinear(given).iloc[0]
     assert [ours["SD1"], ours["SD2"]] == pytest.approx([poincare["HRV_SD1"], poincare["HRV_SD2"]])
 
