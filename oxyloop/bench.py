@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import cycle, groupby
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,7 +11,7 @@ import numpy as np
 from markupsafe import Markup
 
 from oxyloop.html.axes import elapsed
-from oxyloop.html.chart import BLUE, GREY, ORANGE, Line, Span, chart
+from oxyloop.html.chart import BLUE, GREY, ORANGE, PURPLE, Line, Span, chart
 from oxyloop.html.pages import write_page
 from oxyloop.html.trace_charts import ALARM_COLOURS, MODE_COLOURS, target_band
 from oxyloop.terminal import print_table
@@ -19,6 +19,7 @@ from safety.prescription import Prescription
 from sim.bench.checks import Outcome
 from sim.bench.run import Result, Wiring
 
+FAULT_COLOURS = (ORANGE, PURPLE, "#7a4b16")
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -105,10 +106,11 @@ def _charts(result: Result, prescription: Prescription, metered: bool) -> Markup
         Line("Prescribed", [prescription.prescribed_flow] * 2, whole, GREY, dashed=True),
         Line("Measured" if metered else "Commanded", [each.flow_lpm for each in seconds], colour=BLUE),
     )
-    faults = (", ".join(result.script.faults_at(at)) for at in range(len(seconds)))
+    faults = [", ".join(result.script.faults_at(at)).replace("_", " ") for at in range(len(seconds))]
+    colours = dict(zip(dict.fromkeys(filter(None, faults)), cycle(FAULT_COLOURS)))
     priorities = (each.alarms[0].priority if each.alarms else None for each in seconds)
     strips = {
-        "Fault": _spans([(names, ORANGE) if names else None for names in faults]),
+        "Fault": _spans([(names, colours[names]) if names else None for names in faults]),
         "Mode": _spans(
             [(each.mode.label, MODE_COLOURS[each.mode]) if each.mode else None for each in seconds]
         ),

@@ -57,7 +57,7 @@ class Judge(NamedTuple):
     def checks(self, script: Script) -> Iterator[Check]:
         yield self._always("Flow stays within its limits (S1)", self._within_limits)
         yield self._always("Flow changes gently (S2)", self._gentle)
-        yield self._always("Flow never falls under the band (S3)", self._no_fall)
+        yield self._always("Flow never falls while SpO2 is under the band (S3)", self._no_fall)
         if self.sees_commands:
             yield self._always("Commands keep coming", self._commanded)
         for expectation in script.expectations:

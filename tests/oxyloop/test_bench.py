@@ -63,7 +63,7 @@ def test_the_real_service_passes_a_short_scenario(cli, tmp_path):
     assert (suites.get("tests"), suites.get("failures"), len(suites.findall("*/testcase"))) == ("8", "0", 8)
     page = (tmp_path / result["report"]).read_text()
     assert "Bench: passed" in page
-    assert "oximeter_unplugged" in page
+    assert "oximeter unplugged" in page
 
 
 @pytest.mark.parametrize("option", ["--valve-port", "--meter"])
