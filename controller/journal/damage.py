@@ -32,6 +32,7 @@ class Inspection:
 
     def _run(self) -> None:
         try:
+            self._database.execute("PRAGMA cache_size = -256")  # KiB, which stay in the service's memory
             self.found_damage = self._database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]
         except sqlite3.Error as error:
             self.found_damage = is_damage(error)
