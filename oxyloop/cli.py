@@ -26,7 +26,7 @@ COMMANDS = {
 }
 EXTRAS = {
     "lab": ("joblib", "onnx", "pandas", "pooch", "scipy", "skl2onnx", "sklearn", "threadpoolctl", "wfdb"),
-    "studies": ("imblearn", "matplotlib", "shap"),
+    "studies": ("imblearn", "shap"),
     "cluster": ("dask", "distributed"),
 }
 
