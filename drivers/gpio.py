@@ -31,6 +31,7 @@ SWITCH_TO_GROUND = gpiod.LineSettings(
 CURES = {
     errno.ENOENT: "no such GPIO chip. Unless this is a Raspberry Pi, name one as `chip` in [gpio]",
     errno.EACCES: "permission denied. Add this user to the group gpio, and log in again",
+    errno.ENOTTY: "that is not a GPIO chip. Correct `chip` in [gpio]",
     errno.EBUSY: "a line is in use. Stop the other program (gpioinfo names it), or choose another line",
 }
 
