@@ -25,6 +25,7 @@ coverage: .venv/dev
 		--cov safety --cov-branch --cov-fail-under 100 --cov-report term-missing:skip-covered
 
 mutate: .venv/dev
+	rm -rf mutants
 	$(BIN)/mutmut run $(MUTMUT)
 	$(BIN)/python -m tests.safety.survivors
 

@@ -31,7 +31,7 @@ NAMES = (
     "level",
     *(f"spo2_{age}s_ago" for age in SPO2_AGES_S[:-1]),
     *("spo2_highest", "spo2_lowest", "spo2_30s", "spo2_span", "spo2_600s"),
-    *("swing_60s", "swing_600s", "roughness", "rhythm_forecast", "missing_share"),
+    *("swing_60s", "swing_600s", "rises_60s", "rises_600s", "roughness", "rhythm_forecast", "missing_share"),
     *(f"pulse_{age}s_ago" for age in PULSE_AGES_S[:-1]),
     *("pulse_rise_5s", "pulse_rise", "pulse_slope_5s", "pulse_slope_60s"),
     *("pulse_peak", "pulse_share_of_peak", "pulse_jitter"),
@@ -86,6 +86,7 @@ class Features:
     pulse: PulseTrend = field(default_factory=PulseTrend)
     levels: list[Average] = _averages(30, 600)
     swings: list[Average] = _averages(60, 600)
+    rises: list[Average] = _averages(60, 600)
     roughness: Average = _average(200)
     missing: Average = _average(60)
     flows: list[Average] = _averages(*FLOW_SPANS_S)
@@ -108,11 +109,13 @@ class Features:
         recent = [window - offset for window in windows[:SPO2_WINDOWS]]
         near, far = self.levels[0].add(spo2), self.levels[1].add(spo2)
         square = (spo2 - near) ** 2
+        rise = max(level - near, 0.0)  # tells dips, which rise again, from one long fall
         row = [
             level,
             *recent,
             *(max(recent), min(recent), near - level, -offset, far - level),
             *(sqrt(self.swings[0].add(square)), sqrt(self.swings[1].add(square))),
+            *(self.rises[0].add(rise), self.rises[1].add(rise)),
             *(self.roughness.value, rhythm - level, missing),
             *windows[SPO2_WINDOWS:],
             *pulses,

@@ -20,14 +20,14 @@ MORE_FLOW_NEVER_LOWERS = [int(name in FLOW_NAMES) for name in NAMES]
 RIDGE = 1e-3
 TREES = {"max_iter": 160, "learning_rate": 0.09, "max_depth": 7, "max_leaf_nodes": 48}
 INTERVAL_TREES = {"max_iter": 24, "learning_rate": 0.3, "max_depth": 4}
-COMMON = {"min_samples_leaf": 60, "max_features": 0.3, "early_stopping": False}
+COMMON = {"min_samples_leaf": 200, "l2_regularization": 100, "max_features": 0.3, "early_stopping": False}
 INTERVAL = (0.1, 0.9)
 INTERVAL_ROWS = 100_000
 ROUNDING_POINTS = 0.5  # oximeters show whole points, so no interval is narrower than this either way
 
 
 class Model(NamedTuple):
-    """A line gives a smooth first guess that can extrapolate; trees correct it; more trees bound its error."""
+    """A line gives a first guess that can extrapolate; trees correct it; more trees bound its error."""
 
     line: Any
     trees: Any
@@ -43,7 +43,9 @@ class Model(NamedTuple):
 
     def to_onnx(self) -> bytes:
         def node(name: str, *inputs: Any, **options: Any) -> Any:
-            values = (np.float32([value]) if isinstance(value, float) else value for value in inputs)
+            values = (
+                np.array([value], np.float32) if isinstance(value, float) else value for value in inputs
+            )
             return getattr(onnx_ops, f"Onnx{name}")(*values, op_version=OPSET, **options)
 
         line, trees, below, above = (OnnxSubEstimator(part, INPUT, op_version=OPSET) for part in self)

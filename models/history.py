@@ -33,7 +33,7 @@ Array = Annotated[NDArray[np.float64], GetPydanticSchema(lambda *_: _AS_LISTS)]
 
 
 def _window_matrix() -> Array:
-    """Takes (SpO2, pulse) pairs, newest first, to each window's mean less the whole span's; then that mean."""
+    """Takes (SpO2, pulse) pairs, newest first, to each window's mean less the span's; then that mean."""
     rows = []
     for channel, ages, scale in ((0, SPO2_AGES_S, 1.0), (1, PULSE_AGES_S, POINTS_PER_BPM)):
         for newest, oldest in pairwise(ages):

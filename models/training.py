@@ -14,23 +14,31 @@ from safety.errors import InputError
 
 FOLDS = 4
 FEWEST_EXAMPLES = 500
-SWING = NAMES.index("swing_600s")
+SWING = NAMES.index("rises_600s")
 Subset = Callable[[Examples], np.ndarray]
-"""Picks the examples that one score is about."""
+"""Picks some of a run's examples."""
 
 
 def train(
     runs: Sequence[Examples],
     shares: Mapping[str, float],
+    taught: Subset,
     subsets: Mapping[str, Subset],
     seed: int,
     advance: Callable[[float], None],
 ) -> tuple[bytes, Manifest]:
-    """The model is the first fold's. `shares` weigh the sources, whatever their lengths."""
+    """The model is the first fold's. `shares` weigh the sources, whatever their lengths.
+
+    It learns from the `taught` examples alone, and each of `subsets` gets a score.
+    """
     fold_of = split_by_person(runs, seed)
+    lessons = [
+        Examples(run.source, run.person, *(part[taught(run)] for part in (run.rows, run.now, run.later)))
+        for run in runs
+    ]
     models = []
     for fold in range(FOLDS):
-        models.append(_fit([run for run in runs if fold_of[run.person] != fold], shares, seed))
+        models.append(_fit([run for run in lessons if fold_of[run.person] != fold], shares, seed))
         advance(1)
     tested = [(run, models[fold_of[run.person]].predict(run.rows)) for run in runs if len(run.rows)]
     scores = {name: score for name, subset in subsets.items() if (score := _score(tested, subset))}

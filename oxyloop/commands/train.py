@@ -7,13 +7,9 @@ import typer
 
 from controller.files import write_atomically
 from models.manifest import CARD_FILE, MANIFEST_FILE, MODEL_FILE
-from models.training import FOLDS, train
 from oxyloop.terminal import print_json, print_table, progress
-from oxyloop.training.card import HEADER, model_card, score_rows
-from oxyloop.training.sources import SHARES, SUBSETS, plan
 from safety.errors import InputError
 from sim.recordings.recording import Choices, DateOrder
-from sim.trials.workers import run_tasks
 
 app = typer.Typer(add_completion=False)
 MOST_PATIENTS = 10_000
@@ -31,7 +27,7 @@ def run(
     out: Annotated[Path, typer.Option(help="The folder for the model and its card.")] = Path("oxyloop-model"),
     patients: Annotated[
         int, typer.Option(min=0, max=MOST_PATIENTS, help="Virtual patients, an hour each.")
-    ] = 900,
+    ] = 1200,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 2027,
     jobs: Annotated[int | None, typer.Option(min=1, help="Processes. Default: one a core.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite a model in that folder.")] = False,
@@ -40,6 +36,12 @@ def run(
     date_order: Annotated[DateOrder | None, typer.Option(help="In your files, if it is ambiguous.")] = None,
 ) -> None:
     """Train the SpO2 forecaster on recordings and virtual patients, and score it on people it never saw."""
+    # Late, so that --help works without the lab extra.
+    from models.training import FOLDS, train
+    from oxyloop.training.card import HEADER, model_card, score_rows
+    from oxyloop.training.sources import SHARES, SUBSETS, plan, taught
+    from sim.trials.workers import run_tasks
+
     if (out / MODEL_FILE).exists() and not replace:
         raise InputError(f"{out} holds a model, which journals may need. Give another --out, or --replace")
     with progress("Reading", None):
@@ -48,7 +50,7 @@ def run(
     with progress("Computing features", sum(task.seconds for task in tasks)) as advance:
         runs = list(run_tasks(tasks, advance, jobs))
     with progress("Fitting", FOLDS) as advance:
-        model, manifest = train(runs, SHARES, SUBSETS, seed, advance)
+        model, manifest = train(runs, SHARES, taught, SUBSETS, seed, advance)
     files = {
         MODEL_FILE: model,
         MANIFEST_FILE: f"{manifest.model_dump_json(indent=1)}\n".encode(),

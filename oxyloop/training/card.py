@@ -19,22 +19,24 @@ CREDITS = {
 CARD = """\
 # Model card: the SpO2 forecaster
 
-It forecasts what the oximeter will show in 30 s, with an 80 % interval. It only advises the PID, and is not for
-diagnosis. `oxyloop train` wrote this page with seed {seed}, for the model with SHA-256 `{sha256}`.
+It forecasts what the oximeter will show in 30 s, with an 80 % interval. It only advises the PID, and is
+not for diagnosis. `oxyloop train` wrote this page with seed {seed}, for the model with
+SHA-256 `{sha256}`.
 
 ## Scores
 
-People were dealt into {folds} folds, and each was scored by a model that never saw them. This model is the first
-fold's. RMSE is in SpO2 points, pooled over forecasts. The ratio is to a forecast of no change.
+People were dealt into {folds} folds, and each was scored by a model that never saw them. This model is the
+first fold's. RMSE is in SpO2 points, pooled over forecasts. The ratio is to a forecast of no change.
 
 {table}
 
 ## Limits
 
-- The public recordings have no oxygen flow and no exertion, and none is of home oxygen. What the model knows of
-  flow, of exertion and of the waveform's response to it, it learnt in simulation.
+- The public recordings have no oxygen flow and no exertion, and none is of home oxygen. What the model
+  knows of flow, of exertion and of the waveform's response to it, it learnt in simulation.
 - It forecasts the oximeter's reading, so it inherits the oximeter's bias.
-- The interval is never narrower than half a point either way, so on steady readings it covers more than 80 %.
+- The interval is never narrower than half a point either way, so on steady readings it covers more.
+- It is taught not to expect the rescue that ends a long fall, so it misses that turn by far.
 
 ## Features
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from math import isnan
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +25,12 @@ USUAL = Prescription(target_low=88, target_high=92, prescribed_flow=2.0, min_flo
 LONG_S = 3600
 SHORT_EVERY_S, LONG_EVERY_S = 2, 8
 CLOSED_LOOP_S = 2 * 3600
-DITHERS_LPM = (0, 0, 0.5, 1.0, 1.5)
+DITHERS_LPM = (0, 0, 0.3, 0.6, 1.2)
 DITHER_S = 45
-FALL_POINTS_PER_S = (0.01, 0.09)
+FALL_POINTS_PER_S, PIECE_S = (0.012, 0.08), 900
 # Shares of the virtual runs, so that the model works with whatever a device lacks.
-FIXED_FLOW, NO_WAVEFORM, NO_PULSE = 0.2, 0.6, 0.1
+FIXED_FLOW, NO_WAVEFORM, NO_PULSE = 0.12, 0.7, 0.06
+QUICK = 0.3  # with gas stores so small that they answer in well under a minute
 
 
 def as_recorded(source: str, recording: Recording, advance: Advance | None = None) -> Examples:
@@ -55,33 +57,39 @@ def in_closed_loop(source: str, recording: Recording, seed: int, advance: Advanc
 
 
 def sinking(source: str, recording: Recording, seed: int, advance: Advance | None = None) -> Examples:
-    """A calm night with long falls laid over it. A model that knows only dips expects every fall to bounce."""
+    """A calm night in pieces, each with one long fall laid over it.
+
+    A model that knows only dips expects a bounce.
+    """
     rng = np.random.default_rng([seed, *recording.name.encode()])
-    seconds, depths = [0.0], [0.0]
-    while seconds[-1] < len(recording):
-        depth = rng.uniform(8, 32)
-        for share in sorted(rng.uniform(0.2, 1, 2)):  # a fall speeds up and slows down
-            seconds.append(seconds[-1] + (share * depth - depths[-1]) / rng.uniform(*FALL_POINTS_PER_S))
-            depths.append(share * depth)
-        for length_s, level in (((0, 120), depths[-1]), ((25, 120), 0.0), ((120, 400), 0.0)):
-            seconds.append(seconds[-1] + rng.uniform(*length_s))
-            depths.append(level)
-    fall = np.interp(np.arange(len(recording)), seconds, depths)
-    sunk = replace(recording, spo2=recording.spo2 - fall, pulse=recording.pulse + rng.uniform(0, 1) * fall)
-    return as_recorded(source, sunk, advance)
+    pieces = []
+    for start in range(0, len(recording), PIECE_S):
+        spo2, pulse = (values[start : start + PIECE_S] for values in (recording.spo2, recording.pulse))
+        depths = np.array([0, 0, *sorted(rng.uniform(10, 35) * rng.uniform(0.3, 1, 2)), 0])
+        falls_s = np.diff(depths[1:4]) / rng.uniform(*FALL_POINTS_PER_S, 2)  # it speeds up or slows down
+        seconds = np.cumsum([0, rng.uniform(60, 400), *falls_s, rng.uniform(20, 70)])
+        fall = np.interp(np.arange(len(spo2)), seconds, depths)
+        pairs = zip((spo2 - fall).round().tolist(), (pulse + rng.random() * fall).tolist(), strict=True)
+        readings = (Reading(second, *pair) for second, pair in enumerate(pairs))
+        pieces.append(examples_of(source, recording.person, readings, LONG_EVERY_S)[2:])
+        if advance:
+            advance(len(spo2))
+    return Examples(source, recording.person, *map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def virtual(
     source: str, person: Person, scenario: Scenario, seed: int, advance: Advance | None = None
 ) -> Examples:
     rng = np.random.default_rng([seed, *person.name.encode()])
+    if rng.random() < QUICK:
+        person = replace(person, lung_volume_l=rng.uniform(1.5, 3.5), o2_store_l=rng.uniform(1, 3))
     patient = virtual_patient(person, scenario, seed)
     absent = [*WAVEFORM] * (rng.random() < NO_WAVEFORM) + ["pulse", *WAVEFORM] * (rng.random() < NO_PULSE)
     prescription = person.prescription
     if rng.random() < FIXED_FLOW:
         flow_lpm = person.prescribed_flow * rng.uniform(0.5, 2.5)
         prescription = Prescription(person.target_low, person.target_high, flow_lpm, flow_lpm, flow_lpm)
-    blanks = dict.fromkeys(absent)
+    blanks: dict[str, Any] = dict.fromkeys(absent)
     readings = (
         seen._replace(**blanks) for seen in _steered(patient, prescription, scenario.seconds, rng, advance)
     )

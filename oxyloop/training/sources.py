@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from models.examples import Examples
+from models.features import NAMES
 from models.training import Subset
 from oxyloop.training import runs
 from safety.errors import InputError
@@ -26,11 +27,11 @@ SHARES = {
     BIDMC: 0.03,
     DIPPING: 0.3,
     CALM: 0.04,
-    INDUCED: 0.03,
+    INDUCED: 0.06,
     OWN: 0.2,
     CLOSED: 0.05,
-    SINKING: 0.06,
-    VIRTUAL: 0.55,
+    SINKING: 0.2,
+    VIRTUAL: 1.2,
 }
 PUBLIC_FOLDERS = BIDMC_FOLDER, NIGHTS_FOLDER, INDUCED_FOLDER = "bidmc", "nights", "induced-hypoxaemia"
 WORKING_OXIMETERS = ("SpO2 1", "SpO2 2", "SpO2 4", "SpO2 5")
@@ -42,7 +43,13 @@ def _whole(source: str, run: Examples) -> np.ndarray:
 
 
 def _until_nadir(run: Examples) -> np.ndarray:
-    return _whole(INDUCED, run) & (np.arange(len(run.now)) < run.later.argmin())
+    return np.asarray(_whole(INDUCED, run) & (np.arange(len(run.now)) < run.later.argmin()))
+
+
+def taught(run: Examples) -> np.ndarray:
+    """A long fall ends when someone turns the oxygen up. No forecast may count on that before it shows."""
+    unseen_rescue = (run.later - run.now > 2) & (run.rows[:, NAMES.index("spo2_30s")] > -3.5)
+    return np.asarray(~unseen_rescue | (run.source not in (INDUCED, SINKING)))
 
 
 SUBSETS: dict[str, Subset] = {source: partial(_whole, source) for source in SHARES} | {FALLS: _until_nadir}
