@@ -31,10 +31,11 @@ ALONE = Gains(0.9, 0.0055, 0.0065, 0.1, 0.5, 4.5)
 AIM_POINTS = 0.65  # over the middle of the band, because falls are quicker and deeper than rises
 AIM_PER_LPM, GAIN_PER_LPM, USUAL_LPM, MOST_NEED_LPM = 0.1, 0.28, 2.0, 3.0
 RIPPLE_FROM_POINTS, RIPPLE_SPAN_POINTS, RIPPLE_AIM_POINTS, RIPPLE_IN_EFFORT = 0.35, 0.7, -0.4, 0.4
-DIPS_FROM_POINTS, MOST_LIFT_POINTS = 1.9, 2.0
+DIPS_FROM_POINTS, LIFT_PER_POINT = 1.7, 1.5
 FORECAST_WEIGHT, FORECAST_REACH_POINTS = 0.9, 6
-TOP_POINTS, TOP_LPM_PER_POINT, TOP_LPM_PER_POINT_IN_DIPS = 0.5, 1.1, 1.6
-SLACK_LPM, SLACK_LPM_IN_DIPS, SMOOTHING_S_IN_DIPS = 0.07, 0.17, 17
+TOP_POINTS, TOP_POINTS_IN_DIPS = 0.5, 1.5
+TOP_LPM_PER_POINT, TOP_LPM_PER_POINT_IN_DIPS = 1.1, 1.6
+SLACK_LPM, SLACK_LPM_IN_DIPS, SMOOTHING_S_IN_DIPS = 0.07, 0.17, 24
 FIRST_HEAD_START_LPM = 3.6
 BLIND_RISE_LPM_PER_S, BLIND_RISE_EFFORT = 0.06, 0.2
 INTEGRATED_POINTS = 4
@@ -87,7 +88,7 @@ class Pid:
 
         calm_share = self.hunting.update(aim - level, guard.exerting, guard.clock.dt_s)
         scale = _between(calm_share, 1, effort) * (1 + GAIN_PER_LPM * need_lpm)
-        top_points = max(level - (p.target_high - TOP_POINTS), 0)
+        top_points = max(level - p.target_high + _between(TOP_POINTS, TOP_POINTS_IN_DIPS, dips), 0)
         cut_lpm = _between(TOP_LPM_PER_POINT, TOP_LPM_PER_POINT_IN_DIPS, dips) * top_points
         ideal_lpm = self._steady_lpm(guard, gains, effort, scale)
         ideal_lpm += scale * (gains.proportional * self.error - cut_lpm)
@@ -126,7 +127,7 @@ def _aim(low: float, high: float, need_lpm: float, effort: float, swing: float) 
     """A small ripple is centred in the band. Dips too deep for the band are lifted instead."""
     ripple = _between(clip((swing - RIPPLE_FROM_POINTS) / RIPPLE_SPAN_POINTS, 0, 1), RIPPLE_IN_EFFORT, effort)
     points = AIM_POINTS + AIM_PER_LPM * need_lpm + RIPPLE_AIM_POINTS * ripple
-    points += clip(swing - DIPS_FROM_POINTS, 0, MOST_LIFT_POINTS)
+    points += LIFT_PER_POINT * max(swing - DIPS_FROM_POINTS, 0)
     return min((low + high) / 2 + points * (high - low) / 4, high)
 
 

@@ -9,7 +9,7 @@ EFFORT_FROM_BPM, EFFORT_SPAN_BPM = -1.5, 28
 HUNT_POINTS = 0.7
 HUNT_HALF_PERIOD_S = (38, 250)  # quicker swings are the patient's breathing, and slower ones their life
 HUNT_UNEVENNESS = 0.25  # a loop hunts in even swings, and sleep apnoea in ragged ones
-HUNT_CUT, LEAST_GAIN_SHARE, HUNT_RECOVERY_S = 0.68, 0.05, 1500
+HUNT_CUT, LEAST_GAIN_SHARE, HUNT_RECOVERY_S, QUICK_SWING_RECOVERY = 0.68, 0.05, 1500, 1.2
 EFFORT_FADE_S = 60
 SWING_PER_RISE = 3.4  # brings the mean rise to about a wave's amplitude
 
@@ -69,6 +69,8 @@ class Hunting:
             self.side, self.since_s, self.last_swing_s = error_points, 0.0, self.since_s
             if self.swings >= 2 and even:
                 self.gain_share = max(self.gain_share * HUNT_CUT, LEAST_GAIN_SHARE)
+            elif self.last_swing_s <= HUNT_HALF_PERIOD_S[0]:  # so the loop was not to blame
+                self.gain_share *= QUICK_SWING_RECOVERY
         # The deeper the cut that was needed, the longer it stands.
         self.gain_share = min(self.gain_share + self.gain_share**2 * dt_s / HUNT_RECOVERY_S, 1.0)
         return self.gain_share

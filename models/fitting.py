@@ -22,21 +22,30 @@ TREES = {"max_iter": 160, "learning_rate": 0.09, "max_depth": 7, "max_leaf_nodes
 INTERVAL_TREES = {"max_iter": 24, "learning_rate": 0.3, "max_depth": 4}
 COMMON = {"min_samples_leaf": 200, "l2_regularization": 100, "max_features": 0.3, "early_stopping": False}
 INTERVAL = (0.1, 0.9)
-INTERVAL_ROWS = 100_000
+INTERVAL_ROWS = 200_000
 ROUNDING_POINTS = 0.5  # oximeters show whole points, so no interval is narrower than this either way
 
 
-class Model(NamedTuple):
-    """A line gives a first guess that can extrapolate; trees correct it; more trees bound its error."""
+class Centre(NamedTuple):
+    """A line gives a smooth first guess that can extrapolate, and trees correct it."""
 
     line: Any
     trees: Any
+
+    def predict(self, rows: Floats) -> Any:
+        return self.line.predict(rows) + self.trees.predict(rows)
+
+
+class Model(NamedTuple):
+    """More trees bound the centre's error."""
+
+    centre: Centre
     below: Any
     above: Any
 
     def predict(self, rows: Floats) -> Floats:
         """Forecast, low and high in each row. `to_onnx` does the same sums."""
-        centre = self.line.predict(rows) + self.trees.predict(rows)
+        centre = self.centre.predict(rows)
         low = centre + np.minimum(self.below.predict(rows), -ROUNDING_POINTS)
         high = centre + np.maximum(self.above.predict(rows), ROUNDING_POINTS)
         return np.stack([centre, low, high], axis=1).clip(0, 100).astype(np.float32)
@@ -48,7 +57,8 @@ class Model(NamedTuple):
             )
             return getattr(onnx_ops, f"Onnx{name}")(*values, op_version=OPSET, **options)
 
-        line, trees, below, above = (OnnxSubEstimator(part, INPUT, op_version=OPSET) for part in self)
+        parts = *self.centre, self.below, self.above
+        line, trees, below, above = (OnnxSubEstimator(part, INPUT, op_version=OPSET) for part in parts)
         centre = node("Add", line, trees)
         low = node("Add", centre, node("Min", below, -ROUNDING_POINTS))
         high = node("Add", centre, node("Max", above, ROUNDING_POINTS))
@@ -64,22 +74,25 @@ class Model(NamedTuple):
         return bytes(model.SerializeToString())
 
 
-def fit(rows: Floats, later: Floats, weights: Floats, seed: int) -> Model:
+def fit_centre(rows: Floats, later: Floats, weights: Floats, seed: int) -> Centre:
     line = _fit_line(rows, later, weights)
-    miss = later - line.predict(rows)
     # Squared error, because the quantile loss would break the monotonic constraint.
     trees = HistGradientBoostingRegressor(
         **TREES, **COMMON, monotonic_cst=MORE_FLOW_NEVER_LOWERS, random_state=seed
-    ).fit(rows, miss, weights)
+    ).fit(rows, later - line.predict(rows), weights)
+    return Centre(line, trees)
+
+
+def add_interval(centre: Centre, rows: Floats, misses: Floats, seed: int) -> Model:
+    """`misses` must be on people unseen in training, or the interval comes out too narrow."""
     some = np.random.default_rng(seed).choice(len(rows), min(len(rows), INTERVAL_ROWS), replace=False)
-    miss = miss[some] - trees.predict(rows[some])
     below, above = (
         HistGradientBoostingRegressor(
             **INTERVAL_TREES, **COMMON, loss="quantile", quantile=quantile, random_state=seed
-        ).fit(rows[some], miss)
+        ).fit(rows[some], misses[some])
         for quantile in INTERVAL
     )
-    return Model(line, trees, below, above)
+    return Model(centre, below, above)
 
 
 def _fit_line(rows: Floats, later: Floats, weights: Floats) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from models.examples import Examples, Floats
 from models.features import NAMES
-from models.fitting import Model, fit
+from models.fitting import Centre, add_interval, fit_centre
 from models.manifest import Manifest, Score
 from safety.errors import InputError
 
@@ -36,10 +36,19 @@ def train(
         Examples(run.source, run.person, *(part[taught(run)] for part in (run.rows, run.now, run.later)))
         for run in runs
     ]
+    others = [
+        [run for run in lessons if fold_of[run.person] != fold and len(run.rows)] for fold in range(FOLDS)
+    ]
+    centres = []
+    for known in others:
+        centres.append(_fit(known, shares, seed))
+        advance(0.5)
     models = []
-    for fold in range(FOLDS):
-        models.append(_fit([run for run in lessons if fold_of[run.person] != fold], shares, seed))
-        advance(1)
+    for centre, known in zip(centres, others, strict=True):
+        misses = [run.later - centres[fold_of[run.person]].predict(run.rows) for run in known]
+        rows = np.concatenate([run.rows for run in known])
+        models.append(add_interval(centre, rows, np.concatenate(misses), seed))
+        advance(0.5)
     tested = [(run, models[fold_of[run.person]].predict(run.rows)) for run in runs if len(run.rows)]
     scores = {name: score for name, subset in subsets.items() if (score := _score(tested, subset))}
     model = models[0].to_onnx()
@@ -64,7 +73,7 @@ def split_by_person(runs: Sequence[Examples], seed: int) -> dict[str, int]:
     }
 
 
-def _fit(runs: Sequence[Examples], shares: Mapping[str, float], seed: int) -> Model:
+def _fit(runs: Sequence[Examples], shares: Mapping[str, float], seed: int) -> Centre:
     counts: Counter[str] = Counter()
     for run in runs:
         counts[run.source] += len(run.rows)
@@ -76,7 +85,7 @@ def _fit(runs: Sequence[Examples], shares: Mapping[str, float], seed: int) -> Mo
     each = [shares[run.source] / max(counts[run.source], 1) for run in runs]
     # Deep swings would otherwise drown the small changes that control depends on.
     weights = np.repeat(each, [len(run.rows) for run in runs]) / (1 + rows[:, SWING])
-    return fit(rows, later, weights / weights.mean(), seed)
+    return fit_centre(rows, later, weights / weights.mean(), seed)
 
 
 def _score(tested: Sequence[tuple[Examples, Floats]], subset: Subset) -> Score | None:

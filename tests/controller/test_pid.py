@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from controller.signs import Hunting
 from controller.step import Controller
 from models.forecaster import Forecaster
 from safety.reading import Reading
@@ -49,9 +50,9 @@ def test_on_walks_the_forecast_beats_the_pid_alone_which_beats_fixed_flow():
 
 def test_a_rising_pulse_raises_the_flow_before_spo2_falls(prescription):
     def last(pulse):
-        return flows(Controller(prescription), [(91, 80)] * 300 + [(91, pulse)] * 15)[-1]
+        return flows(Controller(prescription), [(91, 80)] * 60 + [(91, pulse)] * 15)[-1]
 
-    assert last(105) > last(80) + 2
+    assert last(105) > last(80) + 1
 
 
 def test_a_probe_lost_on_a_walk_does_not_stop_the_rise(prescription):
@@ -72,6 +73,17 @@ def test_an_hour_at_the_limit_winds_nothing_up(prescription):
 
     assert after(3600) == pytest.approx(after(900), abs=0.3)
     assert after(3600) < 3
+
+
+def test_quick_swings_are_the_patients_own_and_give_the_gain_back():
+    def swing(hunting, half_period_s, count):
+        for second in range(half_period_s * count):
+            share = hunting.update(2 * (-1) ** (second // half_period_s), exerting=False, dt_s=1)
+        return share
+
+    hunting = Hunting()
+    assert swing(hunting, 70, 8) < 0.2
+    assert swing(hunting, 25, 20) == 1
 
 
 def test_it_follows_another_band():

@@ -13,6 +13,9 @@ from models.manifest import MANIFEST_FILE, MODEL_FILE, SHIPPED
 from oxyloop import Forecaster, Reading
 from safety.errors import InputError
 from sim.recordings.read import read_folder
+from sim.scenario import load_scenario
+from sim.virtual.cohorts import draw_cohort
+from sim.virtual.patient import virtual_patient
 from tests.models.support import dips, follow
 
 
@@ -47,12 +50,11 @@ def test_it_expects_no_bounce_in_a_long_fall():
     assert np.mean([each.spo2 - now.spo2 for each, now in zip(said, fall[-300:], strict=True)]) < -0.5
 
 
-def test_a_rising_pulse_warns_of_a_fall():
-    def last(rise_bpm):
-        walk = [Reading(600 + second, 90, 80 + rise_bpm * second / 25, flow=2) for second in range(25)]
-        return follow(Forecaster(), steady(600, flow=2) + walk)[-1].spo2
-
-    assert last(25) < last(0) - 0.5
+def test_the_pulse_helps_it_on_walks():
+    patients = [virtual_patient(person, load_scenario("walk")) for person in draw_cohort("copd", 4, seed=9)]
+    walks = [[patient.step(2.0).reading[:3] for _ in range(3600)] for patient in patients]
+    with_pulse, without = ([[Reading(*each[:kept]) for each in walk] for walk in walks] for kept in (3, 2))
+    assert ratio_to_no_change(with_pulse) < ratio_to_no_change(without) - 0.02
 
 
 def test_more_flow_never_lowers_the_forecast():

@@ -3,7 +3,7 @@ import pytest
 
 from models.examples import examples_of
 from models.features import NAMES
-from models.fitting import fit
+from models.fitting import add_interval, fit_centre
 from models.forecaster import INPUT, open_session
 from models.training import FOLDS, split_by_person
 from safety.reading import Reading
@@ -12,7 +12,8 @@ from tests.models.support import dips
 
 def test_onnx_and_scikit_learn_give_the_same_output():
     taught, unseen = (examples_of("made up", "a", dips(2500, 47 + seed, seed=seed), 1) for seed in (0, 9))
-    model = fit(taught.rows, taught.later, np.ones(len(taught.later)), seed=1)
+    centre = fit_centre(taught.rows, taught.later, np.ones(len(taught.later)), seed=1)
+    model = add_interval(centre, unseen.rows, unseen.later - centre.predict(unseen.rows), seed=1)
     (from_onnx,) = open_session(model.to_onnx()).run(None, {INPUT: unseen.rows})
     assert from_onnx[:, 0].std() > 1
     assert from_onnx == pytest.approx(model.predict(unseen.rows), abs=1e-3)
