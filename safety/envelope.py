@@ -95,7 +95,7 @@ class Envelope:
                 self._at_most(previous, Limit.HOLD)
         elif signal.stuck:
             self._at_least(p.prescribed_flow, Limit.STUCK)
-        elif signal.pegged_s:
+        elif signal.pegged.held_s:
             self._at_least(min(previous, p.prescribed_flow), Limit.STUCK)
 
     def _rescue(self, signal: Signal, p: Prescription, severe_s: float, climb_s: float) -> None:

@@ -1,8 +1,9 @@
 """The signal checks: whether this second's SpO2 may be believed, and how long none could be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from sys import float_info
 
+from safety.alarms import Timer
 from safety.prescription import Prescription
 from safety.reading import Flag, Reading, number_within
 
@@ -19,6 +20,7 @@ PULSE_DISAGREEMENT = 0.35  # as a share of the reported pulse
 PULSE_DISAGREEMENT_S = 10
 STILL_S = 60
 FROZEN_S = 300
+PEG_LAPSE_S = 10  # noise on a reading that is stuck at 100 does not free it
 TRUST_S = 5
 LOST_S = 30
 BLIND_CAP_S = 60
@@ -65,7 +67,7 @@ class Signal:
     uncalibrated: bool = False
     low_battery: bool = False
     accessory_fault: bool = False
-    pegged_s: float = 0.0
+    pegged: Timer = field(default_factory=Timer)
     """How long it has read 100."""
     stuck: bool = False
     frozen: bool = False
@@ -108,8 +110,8 @@ class Signal:
         self.still_s = self.still_s + dt_s if pulse is not None and (raw, pulse) == self.previous else 0.0
         self.previous, self.gap_s = (raw, pulse), 0.0
         self.frozen = self.still_s >= FROZEN_S
-        self.pegged_s = self.pegged_s + dt_s if raw == SPO2_RANGE_PERCENT[1] else 0.0
-        self.stuck = max(self.still_s, self.pegged_s) >= STILL_S
+        self.pegged.advance(raw == SPO2_RANGE_PERCENT[1], dt_s, PEG_LAPSE_S)
+        self.stuck = max(self.still_s, self.pegged.held_s) >= STILL_S
 
     def _waveform_agrees(self, reading: Reading, pulse: float | None, dt_s: float) -> bool:
         interval_ms = number_within(reading.beat_interval_ms, 1, 60_000)

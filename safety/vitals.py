@@ -20,7 +20,7 @@ def check_vitals(signal: Signal, flow_lpm: float, prescription: Prescription) ->
         AlarmCode.SPO2_LOW: under_band,
         AlarmCode.NO_RECOVERY: under_band and flow_lpm >= prescription.max_flow - NEAR_MAXIMUM_LPM,
         AlarmCode.SPO2_HIGH: raised and signal.over(prescription.target_high),
-        AlarmCode.STUCK_AT_100: signal.pegged_s > 0 and not signal.lost,
+        AlarmCode.STUCK_AT_100: signal.pegged.held_s > 0 and not signal.lost,
         AlarmCode.PULSE_SLOW: unknown if pulse is None else pulse < status.SLOW_MODERATE_BPM,
         AlarmCode.PULSE_FAST: unknown if pulse is None else pulse > status.FAST_MODERATE_BPM,
         AlarmCode.PULSE_EXTREME: (

@@ -32,7 +32,7 @@ ROWS = [
     Row("spo2_low", {"spo2": 87}, "medium", 300, 5),
     Row("clock_fault", {"dt": 0}, "low", 1, 60, sounds=False),
     Row("signal_lost", {"spo2": None}, "medium", 55, 7),
-    Row("stuck_at_100", {"spo2": 100}, "medium", 300, 5),
+    Row("stuck_at_100", {"spo2": 100}, "medium", 300, 14),
     Row("pulse_slow", {"pulse": 39}, "medium", 60, 5),
     Row("pulse_fast", {"pulse": 141}, "medium", 120, 5),
     Row("spo2_high", {"spo2": 93}, "medium", 300, 5, flow=2.25),

@@ -245,7 +245,14 @@ def test_a_reading_stuck_at_100_ends_at_the_prescribed_flow(flow, held):
     assert bed.run(59, 100, want=0)[-1].reason == ("over_band", 100, held, "S7_stuck")
     assert bed.step(100, want=0).flow == min(held + 0.25, 2)
     assert bed.flows(700, 100, want=0)[-1] == 2
-    assert bed.step(99, want=0).flow == 1.75
+    assert bed.flows(10, 99, want=0) == [2] * 9 + [1.75]
+
+
+def test_noise_does_not_hide_a_reading_stuck_at_100():
+    bed = settled(2.0, 92)
+    decisions = [bed.step(spo2, want=0) for spo2 in [100, 97, 95, 99, 96, 98, 94, 100, 100, 97] * 31]
+    assert {each.flow for each in decisions} == {2}
+    assert bed.alarms == {"stuck_at_100": "medium"}
 
 
 @pytest.mark.parametrize("dt", [0, -1])
