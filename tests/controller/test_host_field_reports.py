@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from models.forecaster import open_session
+from models.manifest import MODEL_FILE, SHIPPED
 from tests.controller.support import alarms, home_in, until
 
 READ_ONLY_DISK = """
@@ -82,19 +84,7 @@ sys.addaudithook(look)
     assert home.run(fault=fault) == 7
 
 
-def test_report_20_onnxruntime_has_one_thread_and_does_not_spin(monkeypatch):
-    import onnxruntime
-
-    from models.forecaster import Forecaster
-
-    sessions, real = [], onnxruntime.InferenceSession.__init__
-
-    def spy(session, *arguments, **options):
-        real(session, *arguments, **options)
-        sessions.append(session)
-
-    monkeypatch.setattr(onnxruntime.InferenceSession, "__init__", spy)
-    Forecaster()
-    options = sessions[0].get_session_options()
+def test_report_20_onnxruntime_has_one_thread_and_does_not_spin():
+    options = open_session((SHIPPED / MODEL_FILE).read_bytes()).get_session_options()
     assert options.intra_op_num_threads == 1
     assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"
