@@ -66,7 +66,7 @@ class Pid:
         need_lpm = min(self.usual_flow.add(flow_lpm) - USUAL_LPM, MOST_NEED_LPM)
         if guard.mode is not Mode.AUTO:
             self.handover_lpm = None
-        if spo2 is None:  # a probe that goes on a walk is no reason to stop rising. S6 says for how long
+        if spo2 is None:  # a dropout in exertion is no reason to stop rising. S6 says for how long
             rise_lpm = BLIND_RISE_LPM_PER_S * (self.effort.share > BLIND_RISE_EFFORT)
             return max(self.wanted_lpm, flow_lpm + rise_lpm)
         if self.handover_lpm is None:  # what was seen before a gap says nothing of now

@@ -23,6 +23,9 @@ class Examples(NamedTuple):
     now: Floats
     later: Floats
 
+    def only(self, picked: NDArray[np.bool_]) -> "Examples":
+        return self._replace(rows=self.rows[picked], now=self.now[picked], later=self.later[picked])
+
 
 def examples_of(source: str, person: str, readings: Iterable[Reading], every_s: int) -> Examples:
     """`readings` come one a second. Neighbours are so alike that one in `every_s` is kept."""

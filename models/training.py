@@ -32,10 +32,7 @@ def train(
     It learns from the `taught` examples alone, and each of `subsets` gets a score.
     """
     fold_of = split_by_person(runs, seed)
-    lessons = [
-        Examples(run.source, run.person, *(part[taught(run)] for part in (run.rows, run.now, run.later)))
-        for run in runs
-    ]
+    lessons = [run.only(taught(run)) for run in runs]
     others = [
         [run for run in lessons if fold_of[run.person] != fold and len(run.rows)] for fold in range(FOLDS)
     ]

@@ -77,9 +77,7 @@ class Store:
             self._path.chmod(0o640)
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = FULL")  # or a power cut could take back minutes
-        database.execute(
-            "PRAGMA cache_size = -256"
-        )  # KiB; it only appends, so more would be memory for nothing
+        database.execute("PRAGMA cache_size = -256")  # KiB; it only appends, so more is of no use
         database.execute("PRAGMA journal_size_limit = 1048576")
         database.execute("PRAGMA wal_autocheckpoint = 250")
         if is_new:
